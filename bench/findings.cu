@@ -66,13 +66,18 @@ template <bool FIXED> __global__ void counters(const float *x, float *y) {
 }
 
 template <bool FIXED> __global__ void product(const float *x, float *y) {
-    constexpr int ROWS = FIXED ? 8 : 1;
-    int column = blockIdx.x * 32 + threadIdx.x, row = (blockIdx.y * 8 + threadIdx.y) * ROWS;
-    float sums[ROWS] = {};
-#pragma unroll 4
-    for (int k = 0; k < 2048; k++)
-        for (int r = 0; r < ROWS; r++) sums[r] += x[(row + r) * 2048 + k] * x[(2048 + k) * 2048 + column];  // at fault
-    for (int r = 0; r < ROWS; r++) y[(row + r) * 2048 + column] = sums[r];
+    __shared__ float left[32][32], right[32][32];
+    int tx = threadIdx.x, ty = threadIdx.y, column = blockIdx.x * 32 + tx, row = blockIdx.y * 32 + ty;
+    float sum = 0;
+    for (int t = 0; t < 2048; t += 32) {
+        if (FIXED) {
+            __syncthreads();
+            left[ty][tx] = x[row * 2048 + t + tx], right[ty][tx] = x[(2048 + t + ty) * 2048 + column];
+            __syncthreads();
+        }
+        for (int k = 0; k < 32; k++) sum += FIXED ? left[ty][k] * right[k][tx] : x[row * 2048 + t + k] * x[(2048 + t + k) * 2048 + column];  // at fault
+    }
+    y[row * 2048 + column] = sum;
 }
 
 template <bool FIXED> __global__ void long_and_short(const float *x, float *y) {
@@ -120,15 +125,15 @@ template <bool FIXED> __global__ void doubles(const float *x, float *y) {
     y[id()] = FIXED ? narrow : float(wide);
 }
 
-template <bool FIXED> __global__ void roots(const float *x, float *y) {
-    float v = threadIdx.x + 1, sum = 0;
-    for (int i = 0; i < 256; i++) sum += FIXED && i % 2 ? v * i : __sinf(v * i);  // at fault
+template <bool FIXED> __global__ void small_angles(const float *x, float *y) {
+    float step = 1e-6f * threadIdx.x, angle = 0, sum = 0;
+    for (int i = 0; i < 256; i++, angle += step) sum += FIXED ? angle - angle * angle * angle * (1 / 6.f) : __sinf(angle);  // at fault
     y[id()] = sum;
 }
 
 template <bool FIXED> __global__ void one_load_at_a_time(const float *x, float *y) {
-    float sum = 0;
+    int sum = 0;
 #pragma unroll(FIXED ? 8 : 1)
-    for (int i = 0; i < 256; i++) sum += x[i * 65536 + id()];  // at fault
+    for (int i = 0; i < 64; i++) sum += ((const char *)x)[i * (N / 4) + id()];  // at fault
     y[id()] = sum;
 }

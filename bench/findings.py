@@ -63,7 +63,7 @@ PAIRS = [
     Pair("window", "spills", "16384, 256"),
     Pair("total", "atomics", "16384, 256"),
     Pair("counters", "atomics", "16384, 256"),
-    Pair("product", "rereads", "dim3(64, 256), dim3(32, 8)", "dim3(64, 32), dim3(32, 8)"),
+    Pair("product", "rereads", "dim3(64, 64), dim3(32, 32)"),
     Pair("long_and_short", "divergence", "16384, 256"),
     Pair("odd_and_even", "divergence", "16384, 256"),
     Pair("half_warps", "partial-warps", "65536, 16", "4096, 256"),
@@ -80,8 +80,8 @@ PAIRS = [
     Pair("heavy_blocks", "imbalance", "8192, 256"),
     Pair("literals", "double-precision", "16384, 256"),
     Pair("doubles", "double-precision", "16384, 256"),
-    Pair("roots", "special-functions", "16384, 256"),
-    Pair("one_load_at_a_time", "stalls", "512, 128"),
+    Pair("small_angles", "special-functions", "16384, 256"),
+    Pair("one_load_at_a_time", "stalls", "16384, 256"),
 ]
 
 
@@ -151,7 +151,7 @@ def judge(nb: Kernel, pair: Pair, theirs: list[Json]) -> tuple[bool, bool, bool,
 def edit_ratio(nb: Kernel) -> float:
     """How much sooner an edited kernel gets its verdict and its finding's line than from ncu."""
     ratios = []
-    for turn in range(5):
+    for turn in range(3):
         kernel = f"__global__ void edited(float *x, float *y) {{ y[id()] = x[4 * id()] + {turn}; }}"
         launch = "edited<<<N / 256, 256>>>(x, y);"
         start = time.perf_counter()

@@ -124,11 +124,12 @@ def run(page, start, work, env):
 
 def repeatable(line):
     """A line less what differs between runs and machines: times, all that a row derives from them,
-    shares of a peak, gains, addresses and their distances, the names of the GPU and the host, and the folder
+    shares of a peak, a place on the roofline, gains, addresses and their distances, the names of the GPU and the host, and the folder
     of an nvcc that is not on the PATH."""
     line = re.sub(r"[\d.]+(?= sectors of)|[\d,]+(?= bytes after)|\d+(?= bytes\. Of)", "#", line)
     line = re.sub(r"NVIDIA [^·]*|(?<=sm_)\w+|(?<=compute_)\d\w+", "GPU ", line)
     line = re.sub(r"^(Result .* ·) \S+$", r"\1", line)
+    line = re.sub(r"(?<=  FP32 ) +[\d.]+ +[\d.]+", " #", line)
     line = re.sub(r"^/\S+/(?=nvcc )", "", line)
     line = re.sub(rf"0x[\da-f]+|{NUMBER}%|(?<=· )[\d.]+×", "#", line)
     start, *rest = re.split(TIME, line, maxsplit=1)

@@ -133,7 +133,7 @@ static void set_dimensions(table *out, const char *name, const guint32 *sizes, g
 
 typedef struct kernel_total {
     tally work;
-    guint64 untimed;
+    guint64 untimed, replayed;
 } kernel_total;
 
 static void add_kernel(table *out, const kernel_total *total, const GArray *devices)
@@ -175,7 +175,7 @@ static int longest_first(const void *a, const void *b)
     return (likely_total(a) < likely_total(b)) - (likely_total(a) > likely_total(b));
 }
 
-static void merge_kernel(GArray *kernels, const tally *next, gboolean is_timed)
+static kernel_total *merge_kernel(GArray *kernels, const tally *next, gboolean is_timed)
 {
     guint k = 0;
     while (k < kernels->len &&
@@ -186,6 +186,7 @@ static void merge_kernel(GArray *kernels, const tally *next, gboolean is_timed)
         &g_array_index(g_array_set_size(kernels, MAX(kernels->len, k + 1)), kernel_total, k);
     tally_merge(&total->work, next);
     total->untimed += !is_timed;
+    return total;
 }
 
 /* The first metric that is counted is always the duration. */
@@ -200,7 +201,7 @@ static void merge_count(GArray *kernels, const count_outcome *launch)
                     ns,
                     is_timed ? ns : G_MAXUINT64,
                     .max_ns = ns};
-    merge_kernel(kernels, &single, is_timed);
+    merge_kernel(kernels, &single, is_timed)->replayed += is_timed;
 }
 
 table *kernels_table(const outcome *run, const GArray *devices, const char *timer)
@@ -211,7 +212,8 @@ table *kernels_table(const outcome *run, const GArray *devices, const char *time
                                      {"SharedMem", "B"}, {"Occupancy", "%"}, {NULL, NULL}};
     g_autoptr(GArray) kernels = g_array_new(FALSE, TRUE, sizeof(kernel_total));
     gboolean is_replay = !strcmp(timer, "replay");
-    for (guint i = 0; !is_replay && i < run->tallies->len; i++)
+    /* In a replay, only a graph's kernels have tallies. */
+    for (guint i = 0; i < run->tallies->len; i++)
         if (((const tally *)run->tallies->pdata[i])->name)
             merge_kernel(kernels, run->tallies->pdata[i], TRUE);
     for (guint i = 0; is_replay && i < run->profile.counts->len; i++)
@@ -223,7 +225,7 @@ table *kernels_table(const outcome *run, const GArray *devices, const char *time
         add_kernel(out, total, devices);
         table_set(out, "Timer", value_text(timer));
         if (is_replay)
-            table_set(out, "Replayed", value_integer((gint64)(total->work.count - total->untimed)));
+            table_set(out, "Replayed", value_integer((gint64)total->replayed));
     }
     return out;
 }

@@ -20,6 +20,7 @@
 #define THREAD_INSTRUCTIONS "smsp__thread_inst_executed.sum"
 #define FP64_PCT "sm__inst_executed_pipe_fp64.avg.pct_of_peak_sustained_active"
 #define SPECIAL_PCT "sm__inst_executed_pipe_xu.avg.pct_of_peak_sustained_active"
+#define PIPE_INSTRUCTIONS(pipe) "sm__inst_executed_pipe_" pipe ".sum"
 #define PIPE_PCT(pipe) "sm__pipe_" pipe "_cycles_active.avg.pct_of_peak_sustained_active"
 #define ATOMIC_PCT(over) "lts__d_atomic_input_cycles_active." over ".pct_of_peak_sustained_elapsed"
 #define SM_CLOCK "sm__cycles_elapsed.avg.per_second"

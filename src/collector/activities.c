@@ -102,8 +102,9 @@ static activity_record convert_kernel(const kernel_activity *kernel)
     record = owned(record, kernel->correlationId, name);
     bool is_start_mark = !strcmp(name, MARK_START_KERNEL);
     marks_ns += is_start_mark ? record.end_ns - record.start_ns : 0;
-    /* While the counters are on, these records read 0 ns. */
-    if (counters_are_on() || is_start_mark || !strcmp(name, MARK_END_KERNEL))
+    /* While the counters are on, these records read 0 ns. They are never on for a graph. */
+    if ((counters_were_used() && (!kernel->graphId || run.kind == RUN_SWEEP)) || is_start_mark ||
+        !strcmp(name, MARK_END_KERNEL))
         record.range = RANGE_UNMEASURED;
     if (record.range == RANGE_UNMEASURED)
         return record;
@@ -198,6 +199,11 @@ CUptiResult activities_start(bool is_guest)
     return result == CUPTI_SUCCESS ? for_each_kind(cuptiActivityEnable) : result;
 }
 
+void activities_pause(bool paused)
+{
+    for_each_kind(paused ? cuptiActivityDisable : cuptiActivityEnable);
+}
+
 void activities_stop(void)
 {
     for_each_kind(cuptiActivityDisable);
@@ -205,7 +211,7 @@ void activities_stop(void)
     ledger_close(false);
 }
 
-static CUptiResult use_timer(bool serial)
+CUptiResult activities_use_timer(bool serial)
 {
     CUpti_ActivityKind wanted =
         serial ? CUPTI_ACTIVITY_KIND_KERNEL : CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
@@ -226,7 +232,7 @@ CUptiResult activities_begin(void)
     if ((run.flags & RUN_TRACE) && cuptiGetTimestamp(&theirs) == CUPTI_SUCCESS &&
         cuptiGetTimestamp(&theirs) == CUPTI_SUCCESS) /* the first call is slow */
         clock_offset = theirs - now_ns();
-    return use_timer(run.flags & RUN_SERIAL_TIMER);
+    return activities_use_timer(run.flags & RUN_SERIAL_TIMER);
 }
 
 void activities_watch_migration(void)

@@ -243,6 +243,9 @@ static void profile_driver_call(call_class class, const CUpti_CallbackData *call
     if (run.flags & RUN_COUNT_RANGES) {
         if (enters && !captures)
             counters_before_work(call->context);
+    } else if (class == CALL_GRAPH_LAUNCH && enters && !captures && run.kind != RUN_SWEEP &&
+               !(run.flags & RUN_SAMPLE)) {
+        launches_before_graph();
     } else if (is_launch && enters) {
         entered_ns = now_ns();
         host.pause(true);
@@ -323,7 +326,7 @@ static void expect_launches(CUcontext context)
 static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
 {
     if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED && (run.flags & RUN_TRACE))
-        samples_module_loaded(resource->resourceDescriptor);
+        cubins_keep(resource->resourceDescriptor);
     if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED)
         hidden_module_loaded(resource->resourceDescriptor);
     if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING && !is_profiling) {

@@ -88,6 +88,7 @@ static const char *begin(const run_request *request)
         metrics_report();
     else
         release();
+    counters_begin();
     return result_name(activities_begin());
 }
 
@@ -95,7 +96,7 @@ static void end(done_record *done)
 {
     uint64_t dropped = activities_flush();
     uint64_t missing = ledger_close(done->cuda_error);
-    done->lost_records = counters_are_on() ? 0 : dropped > missing ? dropped : missing;
+    done->lost_records = counters_were_used() ? 0 : dropped > missing ? dropped : missing;
     done->launched_graph = calls_take_graph_launched();
     done->launched_graph |= unsubscribed_take_graph_launched();
     done->passed_over = launches_passed_over();

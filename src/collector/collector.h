@@ -1,6 +1,7 @@
 /* Shared by the collector's files. calls.c watches API calls as they are made; activities.c turns
  * CUPTI's timing records into ours; ledger.c joins the two by correlation id. launches.c chooses
- * the launches that counters.c replays, or that samples.c samples. metrics.c knows the metrics.
+ * the launches that counters.c counts, or that samples.c and excess.c look into; replay.c runs them
+ * again for that. metrics.c knows the metrics.
  * hidden.c times the work that CUPTI gives no record of, or no owner for. */
 #ifndef NSPY_COLLECTOR_COLLECTOR_H
 #define NSPY_COLLECTOR_COLLECTOR_H
@@ -36,6 +37,10 @@ void activities_stop(void);
 /* The clock of a guest's records. */
 uint64_t activities_now_ns(void);
 CUptiResult activities_begin(void);
+/* No records are made while this is on. */
+void activities_pause(bool paused);
+/* Chooses the timer for the launches that follow. */
+CUptiResult activities_use_timer(bool serial);
 /* Needs the driver to have started. */
 void activities_watch_migration(void);
 /* Sends every record still held, and returns how many CUPTI dropped or left unfinished. */
@@ -52,6 +57,8 @@ typedef struct owner {
 void ledger_call(uint32_t correlation, owner caller);
 owner ledger_owner(uint32_t correlation);
 void ledger_launched(uint32_t correlation, const char *kernel, uint32_t range);
+/* A launch that leaves no record, but is a suspect until the device is next synchronised. */
+void ledger_replaying(const char *kernel, uint32_t range);
 void ledger_finished(uint32_t correlation);
 /* The device is known to have finished all launches so far. */
 void ledger_synchronised(void);
@@ -98,6 +105,8 @@ void launches_expect(CUcontext context);
 /* Around the driver's call for a launch. `shape` has the dynamic shared memory. */
 void launches_enter(const CUpti_CallbackData *call, void *function, launch_shape shape);
 void launches_exit(bool launched);
+/* A graph is about to be launched, in a profile for counters. */
+void launches_before_graph(void);
 uint32_t launches_passed_over(void);
 
 /* The selected metrics, and how to collect them on one chip. */
@@ -105,19 +114,23 @@ typedef struct metric_plan {
     const char **names;
     size_t count;
     uint8_t *image;
-    size_t image_size;
+    size_t image_size, passes;
 } metric_plan;
 
 void metrics_catalogue(const char *device);
+CUptiResult metrics_find_chip(uint32_t device, const char **chip);
 /* Takes a REQUEST_SELECT's names. Returns whether they have changed. */
 bool metrics_select(const frame *request);
+/* Whether another process holds the hardware counters of this context's GPU. */
+bool metrics_are_busy(CUcontext context);
 void metrics_report(void);
 /* NULL after a refusal. */
 const metric_plan *metrics_plan(uint32_t device);
 bool metrics_evaluate(const uint8_t *data, size_t size, size_t index, double *values);
 
-/* Starts to count a launch; false after a refusal. counters_stop() sends its record. */
-bool counters_start(CUcontext context, uint32_t device);
+/* Counts a launch that is about to be made, or starts to. False after a refusal. counters_stop()
+ * sends its record. */
+bool counters_start(const CUpti_CallbackData *call, uint32_t device);
 void counters_stop(const count_record *launch, bool launched);
 /* Under RUN_COUNT_RANGES: the calling thread is about to give the GPU work; a range has ended. */
 void counters_before_work(CUcontext context);
@@ -125,9 +138,27 @@ void counters_range_closed(uint32_t range);
 void counters_end(done_record *done);
 /* Of this context, or of any if it is NULL. */
 void counters_release(CUcontext context);
-bool counters_are_on(void);
+/* Whether this run has counted anything, which spoils the records of its direct launches. */
+bool counters_were_used(void);
+void counters_begin(void);
 
-void samples_module_loaded(const CUpti_ModuleResourceData *module);
+/* One launch at a time: replay_begin(), then any number of replay_launch() and replay_undo() in
+ * turn, then replay_end(). Each says whether it succeeded. */
+bool replay_is_possible(void);
+bool replay_begin(const CUpti_CallbackData *call);
+/* Waits for the launch to finish. */
+bool replay_launch(void);
+bool replay_undo(void);
+void replay_end(void);
+
+/* Sends the RECORD_EXCESS of a launch that is about to be made. */
+void excess_count(const CUpti_CallbackData *call, const count_record *launch);
+
+void cubins_keep(const CUpti_ModuleResourceData *module);
+/* An instruction's file, for the caller to free, and its line; "" and 0 if they are not known. Some
+ * of CUPTI gives only the low half of a module's checksum, so that half is what `crc` is. */
+char *cubins_line(uint32_t crc, const char *function, uint64_t offset, uint32_t *line);
+
 /* CUPTI places only the samples of code that is loaded after this. A context that is not ready is
  * left for samples_start(). */
 void samples_prepare(CUcontext context);

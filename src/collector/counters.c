@@ -1,5 +1,5 @@
-/* Hardware counters, by CUPTI's range profiler. For a kernel, CUPTI makes the passes itself and
- * restores memory between them. For ranges, nspy runs the body once for each pass. */
+/* Hardware counters, by CUPTI's range profiler. They take several passes, which the `mode` of a
+ * session says who makes. */
 #include "collector/collector.h"
 
 #ifdef HAVE_RANGE_PROFILER
@@ -15,21 +15,33 @@
 
 enum { MOST_STRETCHES = 256 };
 
+typedef enum mode {
+    BY_CUPTI,  /* it replays a kernel and restores memory, which leaves written lines in L2 */
+    BY_REPLAY, /* replay.c does that, and L2 is emptied before each pass */
+    BY_RANGE,  /* nspy runs the body once for each pass */
+} mode;
+
+static bool was_used;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static struct {
     CUcontext context;
     CUpti_RangeProfiler_Object *profiler;
     const metric_plan *plan;
+    mode mode;
     uint8_t *data;
     size_t data_size;
     uint8_t *blank; /* `data` as it began. Set, in place of `profiler`, for older_session.c */
     /* Under RUN_COUNT_RANGES. Work that is not a range's own splits the range into stretches. */
-    bool by_range, is_started, is_pushed;
+    bool is_started, is_pushed;
     uint32_t stretches[MOST_STRETCHES], stretch_count;
 } session;
 
-bool counters_are_on(void) { return session.profiler || session.blank; }
+static bool is_on(void) { return session.profiler || session.blank; }
+
+void counters_begin(void) { was_used = is_on(); }
+
+bool counters_were_used(void) { return was_used; }
 
 static void disable_profiler(void)
 {
@@ -40,7 +52,7 @@ static void disable_profiler(void)
 
 void counters_release(CUcontext context)
 {
-    if (!counters_are_on() || (context && context != session.context))
+    if (!is_on() || (context && context != session.context))
         return;
     older_session_end(session.context);
     disable_profiler();
@@ -59,8 +71,8 @@ static bool clear_data(void)
 
 static bool configure(void)
 {
-    bool is_older = !session.by_range && older_session_is_needed();
-    uint32_t most = session.by_range ? MOST_STRETCHES : is_older ? OLDER_SESSION_RANGES : 1;
+    bool is_older = session.mode == BY_CUPTI && older_session_is_needed();
+    uint32_t most = session.mode == BY_RANGE ? MOST_STRETCHES : is_older ? OLDER_SESSION_RANGES : 1;
     CUpti_RangeProfiler_GetCounterDataSize_Params size =
         PARAMS(CUpti_RangeProfiler_GetCounterDataSize_Params, session.profiler, session.plan->names,
                session.plan->count, most, .maxNumRangeTreeNodes = most);
@@ -78,16 +90,16 @@ static bool configure(void)
     }
     return CHECK(cuptiRangeProfilerSetConfig, SetConfig, session.plan->image_size,
                  session.plan->image, session.data_size, session.data,
-                 session.by_range ? CUPTI_UserRange : CUPTI_AutoRange,
-                 session.by_range ? CUPTI_UserReplay : CUPTI_KernelReplay, most,
+                 session.mode == BY_RANGE ? CUPTI_UserRange : CUPTI_AutoRange,
+                 session.mode == BY_CUPTI ? CUPTI_KernelReplay : CUPTI_UserReplay, most,
                  .numNestingLevels = 1, .minNestingLevel = 1, .targetNestingLevel = 1);
 }
 
-static bool reserve(CUcontext context, uint32_t device, bool by_range)
+static bool reserve(CUcontext context, uint32_t device, mode wanted)
 {
     if (was_refused(FACILITY_COUNTERS))
         return false;
-    if (counters_are_on() && session.context == context && session.by_range == by_range)
+    if (is_on() && session.context == context && session.mode == wanted)
         return true;
     counters_release(NULL);
     const metric_plan *plan = metrics_plan(device);
@@ -95,20 +107,70 @@ static bool reserve(CUcontext context, uint32_t device, bool by_range)
         PARAMS(CUpti_RangeProfiler_Enable_Params, .ctx = context);
     if (!plan || !TRY(FACILITY_COUNTERS, cuptiRangeProfilerEnable, &enabling))
         return false;
-    session =
-        (__typeof__(session)){context, enabling.pRangeProfilerObject, plan, .by_range = by_range};
+    session = (__typeof__(session)){context, enabling.pRangeProfilerObject, plan, .mode = wanted};
     if (!configure())
         counters_release(NULL);
-    return counters_are_on();
+    return is_on();
 }
 
-bool counters_start(CUcontext context, uint32_t device)
+static bool start(void)
 {
-    host.synchronise();
-    if (reserve(context, device, false) &&
-        (session.blank ? older_session_begin(context, session.plan, session.data, session.data_size)
-                       : CHECK(cuptiRangeProfilerStart, Start, )))
+    bool ok = CHECK(cuptiRangeProfilerStart, Start, );
+    was_used |= ok;
+    return ok;
+}
+
+/* Needs replay_begin(). Returns whether all passes were made. */
+static bool make_passes(void)
+{
+    CUpti_RangeProfiler_Stop_Params stop =
+        PARAMS(CUpti_RangeProfiler_Stop_Params, .pRangeProfilerObject = session.profiler);
+    bool ok = true;
+    for (size_t pass = 0; ok && !stop.isAllPassSubmitted && pass <= session.plan->passes; pass++) {
+        if (!host.empty_l2() || !start())
+            break;
+        ok = replay_launch();
+        /* A launch that fails is reported as that, when the cell makes it. */
+        CUptiResult stopped = cuptiRangeProfilerStop(&stop);
+        ok = ok && succeeds(FACILITY_COUNTERS, stopped, "cuptiRangeProfilerStop");
+        ok = replay_undo() && ok;
+    }
+    return ok && stop.isAllPassSubmitted;
+}
+
+static bool begin_replay(const CUpti_CallbackData *call, uint32_t device)
+{
+    /* The first flush allocates and loads what it needs, which the checkpoint must find there. */
+    activities_pause(true);
+    bool can_flush = host.empty_l2();
+    activities_pause(false);
+    return can_flush && reserve(call->context, device, BY_REPLAY) && replay_begin(call);
+}
+
+bool counters_start(const CUpti_CallbackData *call, uint32_t device)
+{
+    const metric_plan *plan = was_refused(FACILITY_COUNTERS) ? NULL : metrics_plan(device);
+    if (!plan)
+        return false;
+    /* With one pass nothing is restored, and the kernel finds L2 as its range left it. */
+    bool has_passes = plan->passes > 1;
+    bool is_cold = run.kind != RUN_SWEEP || (has_passes && (run.flags & RUN_COLD));
+    if (is_cold && replay_is_possible() && begin_replay(call, device)) {
+        bool ok = make_passes();
+        replay_end();
+        if (!ok)
+            counters_release(NULL);
+        return ok;
+    }
+    if (reserve(call->context, device, BY_CUPTI) &&
+        (session.blank ? older_session_begin(call->context, plan, session.data, session.data_size)
+                       : start())) {
+        was_used = true;
+        if (has_passes)
+            host.send(RECORD_NOTE, &(note_record){.kind = NOTE_CUPTI_REPLAY}, sizeof(note_record),
+                      NULL, 0);
         return true;
+    }
     counters_release(NULL);
     return false;
 }
@@ -149,8 +211,9 @@ void counters_stop(const count_record *launch, bool launched)
 {
     if (session.blank)
         host.synchronise();
-    bool has_stopped = session.blank ? older_session_end(session.context)
-                                     : CHECK(cuptiRangeProfilerStop, Stop, .passIndex = 0);
+    bool has_stopped = session.mode == BY_REPLAY ||
+                       (session.blank ? older_session_end(session.context)
+                                      : CHECK(cuptiRangeProfilerStop, Stop, .passIndex = 0));
     size_t count = has_stopped ? decode() : 0;
     if (CUDA_VERSION < 13000 && launched && !count && !was_refused(FACILITY_COUNTERS))
         report_nothing_counted();
@@ -174,13 +237,13 @@ static void begin_stretch(CUcontext context, uint32_t range)
     char name[16];
     host.synchronise();
     host.describe(NULL, &place);
-    if (!reserve(context, place.device, true) ||
+    if (!reserve(context, place.device, BY_RANGE) ||
         !succeeds(FACILITY_COUNTERS,
                   session.stretch_count < MOST_STRETCHES ? CUPTI_SUCCESS
                                                          : CUPTI_ERROR_MAX_LIMIT_REACHED,
                   "a run of over 256 ranges"))
         return;
-    session.is_started = session.is_started || CHECK(cuptiRangeProfilerStart, Start, );
+    session.is_started = session.is_started || start();
     snprintf(name, sizeof name, "%u", session.stretch_count);
     session.stretches[session.stretch_count++] = range;
     session.is_pushed = session.is_started && CHECK(cuptiRangeProfilerPushRange, PushRange, name);
@@ -234,19 +297,20 @@ static bool end_pass(void)
 void counters_end(done_record *done)
 {
     done->needs_pass = session.is_started && end_pass() && !was_refused(FACILITY_COUNTERS);
-    if (!done->needs_pass && (session.by_range || !(run.flags & RUN_COUNT_MORE)))
+    if (!done->needs_pass && (session.mode == BY_RANGE || !(run.flags & RUN_COUNT_MORE)))
         counters_release(NULL);
 }
 #else
 /* The catalogue has told nspy why nothing is counted. */
-bool counters_start(CUcontext context, uint32_t device)
+bool counters_start(const CUpti_CallbackData *call, uint32_t device)
 {
-    return (void)context, (void)device, false;
+    return (void)call, (void)device, false;
 }
 void counters_stop(const count_record *launch, bool launched) { (void)launch, (void)launched; }
 void counters_before_work(CUcontext context) { (void)context; }
 void counters_range_closed(uint32_t range) { (void)range; }
 void counters_end(done_record *done) { (void)done; }
 void counters_release(CUcontext context) { (void)context; }
-bool counters_are_on(void) { return false; }
+void counters_begin(void) {}
+bool counters_were_used(void) { return false; }
 #endif

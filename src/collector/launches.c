@@ -97,12 +97,32 @@ void launches_enter(const CUpti_CallbackData *call, void *function, launch_shape
     if (!current.is_selected)
         return;
     host.describe(function, &current.launch);
-    if (!is_within_limits(&current.launch))
+    if (!is_within_limits(&current.launch)) {
         passed_over++;
-    else if (run.flags & RUN_SAMPLE)
+        return;
+    }
+    host.synchronise();
+    if (run.flags & RUN_SAMPLE) {
+        if (!was_refused(FACILITY_SAMPLING))
+            excess_count(call, &current.launch);
         current.is_taken = samples_start(call->context);
-    else
-        current.is_taken = counters_start(call->context, current.launch.device);
+    } else {
+        activities_use_timer(true);
+        current.is_taken = counters_start(call, current.launch.device);
+    }
+}
+
+/* The serial timer loses some of a graph's kernels, and the counters would leave them no times.
+ * While samples are taken, the timer cannot change: CUPTI would then record nothing. */
+void launches_before_graph(void)
+{
+    pthread_mutex_lock(&lock);
+    host.pause(true);
+    host.synchronise();
+    counters_release(NULL);
+    activities_use_timer(false);
+    host.pause(false);
+    pthread_mutex_unlock(&lock);
 }
 
 void launches_exit(bool launched)

@@ -99,11 +99,11 @@ void ledger_forget_names(void)
     pthread_mutex_unlock(&lock);
 }
 
-void ledger_launched(uint32_t correlation, const char *kernel, uint32_t range)
+static void add_pending(uint32_t correlation, const char *kernel, uint32_t range, bool has_record)
 {
     uint32_t name = ledger_name(kernel);
     pthread_mutex_lock(&lock);
-    launched++;
+    launched += has_record;
     size_t slot = 0;
     while (slot < pending_count && pending[slot].suspect.name != name)
         slot++;
@@ -113,6 +113,13 @@ void ledger_launched(uint32_t correlation, const char *kernel, uint32_t range)
         pending[slot] = (pending_launch){{name, range}, correlation, false};
     pthread_mutex_unlock(&lock);
 }
+
+void ledger_launched(uint32_t correlation, const char *kernel, uint32_t range)
+{
+    add_pending(correlation, kernel, range, true);
+}
+
+void ledger_replaying(const char *kernel, uint32_t range) { add_pending(0, kernel, range, false); }
 
 void ledger_finished(uint32_t correlation)
 {

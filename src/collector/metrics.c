@@ -81,7 +81,7 @@ static CUptiResult open_chip(const char *chip, bool fresh)
     return result == CUPTI_ERROR_INVALID_PARAMETER ? CUPTI_ERROR_NOT_SUPPORTED : result;
 }
 
-static CUptiResult find_chip(uint32_t device, const char **chip)
+CUptiResult metrics_find_chip(uint32_t device, const char **chip)
 {
     static bool is_initialised;
     perfworks_load();
@@ -95,6 +95,21 @@ static CUptiResult find_chip(uint32_t device, const char **chip)
         result = cuptiDeviceGetChipName(&asked);
     *chip = asked.pChipName ? asked.pChipName : "";
     return result;
+}
+
+bool metrics_are_busy(CUcontext context)
+{
+    uint32_t device = 0;
+    CUpti_Profiler_GetCounterAvailability_Params asked =
+        PARAMS(CUpti_Profiler_GetCounterAvailability_Params, .ctx = context);
+    if (cuptiGetDeviceId(context, &device) || metrics_find_chip(device, &(const char *){NULL}))
+        return false;
+    /* The first call gives the size alone. */
+    CUptiResult result = cuptiProfilerGetCounterAvailability(&asked);
+    asked.pCounterAvailabilityImage = or_abort(malloc(asked.counterAvailabilityImageSize + 1));
+    result = result ? result : cuptiProfilerGetCounterAvailability(&asked);
+    free(asked.pCounterAvailabilityImage);
+    return result == CUPTI_ERROR_HARDWARE_BUSY;
 }
 
 /* Writes the endings that all metrics of a type share, on one line. */
@@ -141,7 +156,7 @@ void metrics_catalogue(const char *device)
         return;
     }
     CUptiResult result = isdigit((unsigned char)*device)
-                             ? find_chip((uint32_t)strtoul(device, NULL, 10), &chip)
+                             ? metrics_find_chip((uint32_t)strtoul(device, NULL, 10), &chip)
                              : CUPTI_SUCCESS;
     result = result ? result : open_chip(chip, false);
     char *text = NULL;
@@ -162,7 +177,7 @@ const metric_plan *metrics_plan(uint32_t device)
 {
     const char *chip = NULL;
     if (is_too_old() ||
-        !succeeds(FACILITY_COUNTERS, find_chip(device, &chip), "cuptiProfilerInitialize") ||
+        !succeeds(FACILITY_COUNTERS, metrics_find_chip(device, &chip), "cuptiProfilerInitialize") ||
         !succeeds(FACILITY_COUNTERS, open_chip(chip, !plan.image), "cuptiProfilerHostInitialize"))
         return NULL;
     if (plan.image)
@@ -178,10 +193,14 @@ const metric_plan *metrics_plan(uint32_t device)
         return NULL;
     plan.image_size = size.configImageSize;
     plan.image = or_abort(calloc(1, plan.image_size));
+    CUpti_Profiler_Host_GetNumOfPasses_Params passes = PARAMS(
+        CUpti_Profiler_Host_GetNumOfPasses_Params, plan.image_size, .pConfigImage = plan.image);
     if (!TRY(FACILITY_COUNTERS, cuptiProfilerHostGetConfigImage,
              &PARAMS(CUpti_Profiler_Host_GetConfigImage_Params, knowledge, plan.image_size,
-                     plan.image)))
+                     plan.image)) ||
+        !TRY(FACILITY_COUNTERS, cuptiProfilerHostGetNumOfPasses, &passes))
         forget_plan();
+    plan.passes = passes.numOfPasses;
     return plan.image ? &plan : NULL;
 }
 
@@ -197,4 +216,6 @@ void metrics_catalogue(const char *device)
     (void)device;
     refuse_catalogue(TOO_OLD ", and nspy was built against an older one");
 }
+
+bool metrics_are_busy(CUcontext context) { return (void)context, false; }
 #endif

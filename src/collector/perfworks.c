@@ -7,18 +7,22 @@
 #include <stdio.h>
 #include <string.h>
 
+void *perfworks_open(const char *name)
+{
+    Dl_info cupti;
+    char path[PATH_MAX];
+    const char *slash = dladdr(cuptiGetVersion, &cupti) ? strrchr(cupti.dli_fname, '/') : NULL;
+    if (!slash)
+        return NULL;
+    snprintf(path, sizeof path, "%.*s/%s", (int)(slash - cupti.dli_fname), cupti.dli_fname, name);
+    return dlopen(path, RTLD_LAZY);
+}
+
+/* If they are not there, CUPTI searches as it always does. */
 static void load(void)
 {
-    static const char *const halves[] = {"host", "target"};
-    Dl_info cupti;
-    const char *slash = dladdr(cuptiGetVersion, &cupti) ? strrchr(cupti.dli_fname, '/') : NULL;
-    for (size_t i = 0; slash && i < sizeof halves / sizeof *halves; i++) {
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%.*s/libnvperf_%s.so", (int)(slash - cupti.dli_fname),
-                 cupti.dli_fname, halves[i]);
-        /* If it is not there, CUPTI searches as it always does. */
-        dlopen(path, RTLD_LAZY);
-    }
+    perfworks_open("libnvperf_host.so");
+    perfworks_open("libnvperf_target.so");
 }
 
 void perfworks_load(void)

@@ -2,7 +2,6 @@
 #include "collector/collector.h"
 
 #include <cupti_pcsampling.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,17 +17,7 @@
     }
 #define STALL_MARK "warps_issue_stalled_"
 
-enum { LOG2_PERIOD = 11, BUFFER_PCS = 4096, MOST_REASONS = 128, MOST_CUBINS = 64 };
-
-typedef struct cubin {
-    void *data;
-    size_t size;
-    uint64_t crc; /* 0 until it is needed */
-} cubin;
-
-static pthread_mutex_t cubins_lock = PTHREAD_MUTEX_INITIALIZER;
-static cubin cubins[MOST_CUBINS];
-static size_t cubins_seen;
+enum { LOG2_PERIOD = 11, BUFFER_PCS = 4096, MOST_REASONS = 128 };
 
 static CUcontext sampled;
 static size_t reason_count;
@@ -37,32 +26,6 @@ static char reason_names[MOST_REASONS][CUPTI_STALL_REASON_STRING_SIZE];
 /* CUPTI fills the first by itself, and moves its samples to the second when asked. */
 static CUpti_PCSamplingData filled, taken;
 static bool has_lost;
-
-/* CUPTI shows a module's code only as it is loaded. The latest with line tables are kept. */
-void samples_module_loaded(const CUpti_ModuleResourceData *module)
-{
-    static const char mark[] = ".debug_line";
-    if (!module || !module->pCubin || !memmem(module->pCubin, module->cubinSize, mark, sizeof mark))
-        return;
-    pthread_mutex_lock(&cubins_lock);
-    cubin *slot = &cubins[cubins_seen++ % MOST_CUBINS];
-    free(slot->data);
-    *slot = (cubin){or_abort(malloc(module->cubinSize)), .size = module->cubinSize};
-    memcpy(slot->data, module->pCubin, slot->size);
-    pthread_mutex_unlock(&cubins_lock);
-}
-
-static const cubin *find_cubin(uint64_t crc)
-{
-    for (cubin *next = cubins; next < cubins + MOST_CUBINS && next->data; next++) {
-        CUpti_GetCubinCrcParams sum = SIZED(CUpti_GetCubinCrcParams, next->size, next->data, 0);
-        if (!next->crc && !cuptiGetCubinCrc(&sum))
-            next->crc = sum.cubinCrc;
-        if (next->crc == crc)
-            return next;
-    }
-    return NULL;
-}
 
 static bool read_reasons(void)
 {
@@ -131,6 +94,12 @@ static const char *layout_problem(void)
 static CUptiResult enable(CUcontext context)
 {
     perfworks_load();
+    /* CUPTI would find that out only as sampling starts, and record no kernel ever after. */
+    if (metrics_are_busy(context)) {
+        succeeds(FACILITY_SAMPLING, CUPTI_ERROR_HARDWARE_BUSY,
+                 "cuptiProfilerGetCounterAvailability");
+        return CUPTI_ERROR_HARDWARE_BUSY;
+    }
     return cuptiPCSamplingEnable(&SIZED(CUpti_PCSamplingEnableParams, NULL, context));
 }
 
@@ -151,7 +120,6 @@ bool samples_start(CUcontext context)
                   problem, strlen(problem) + 1);
     if (problem || was_refused(FACILITY_SAMPLING))
         return false;
-    host.synchronise();
     if (sampled != context) {
         samples_release(NULL);
         sampled =
@@ -159,7 +127,9 @@ bool samples_start(CUcontext context)
         if (sampled && !(read_reasons() && configure()))
             samples_release(NULL);
     }
-    return sampled && CHECK(cuptiPCSamplingStart, Start, sampled);
+    if (sampled && !CHECK(cuptiPCSamplingStart, Start, sampled))
+        samples_release(NULL);
+    return sampled;
 }
 
 /* NULL for the totals, and for the second count of a stall that CUPTI also gives. */
@@ -175,37 +145,28 @@ static const char *stall_of(uint32_t index)
 
 static void send_place(uint32_t name, const CUpti_PCSamplingPCData *place)
 {
-    const cubin *code = find_cubin(place->cubinCrc);
-    CUpti_GetSassToSourceCorrelationParams source =
-        SIZED(CUpti_GetSassToSourceCorrelationParams, code ? code->data : NULL, place->functionName,
-              code ? code->size : 0, .pcOffset = place->pcOffset);
-    bool is_known = code && !cuptiGetSassToSourceCorrelation(&source) && source.fileName;
-    bool has_folder = is_known && *source.fileName != '/' && source.dirName && *source.dirName;
+    samples_record head = {.name = name};
+    char *file =
+        cubins_line((uint32_t)place->cubinCrc, place->functionName, place->pcOffset, &head.line);
     for (size_t i = 0; i < place->stallReasonCount; i++) {
         const char *stall = stall_of(place->stallReason[i].pcSamplingStallReasonIndex);
-        samples_record head = {name, is_known ? source.lineNumber : 0,
-                               place->stallReason[i].samples};
+        head.samples = place->stallReason[i].samples;
         char *texts = NULL;
-        int size = stall && head.samples
-                       ? asprintf(&texts, "%s%s%s%c%s%c%llu", has_folder ? source.dirName : "",
-                                  has_folder ? "/" : "", is_known ? source.fileName : "", 0, stall,
-                                  0, (unsigned long long)place->pcOffset)
-                       : -1;
+        int size = stall && head.samples ? asprintf(&texts, "%s%c%s%c%llu", file, 0, stall, 0,
+                                                    (unsigned long long)place->pcOffset)
+                                         : -1;
         if (size >= 0) {
             host.send(RECORD_SAMPLES, &head, sizeof head, texts, (size_t)size + 1);
             free(texts);
         }
     }
-    free(source.fileName);
-    free(source.dirName);
+    free(file);
 }
 
 static void send_buffer(uint32_t name, const CUpti_PCSamplingData *buffer)
 {
-    pthread_mutex_lock(&cubins_lock);
     for (size_t i = 0; i < buffer->totalNumPcs; i++)
         send_place(name, &buffer->pPcData[i]);
-    pthread_mutex_unlock(&cubins_lock);
     has_lost |= buffer->hardwareBufferFull || buffer->droppedSamples;
 }
 

@@ -13,6 +13,7 @@ void add_summary_metrics(const catalogue *known, GPtrArray *names)
         GPU_TIME " " SM_CLOCK " " SM_CYCLES " " MOST_SM_CYCLES " " ACHIEVED_OCCUPANCY,
         COMPUTE_PCT " " MEMORY_PCT " " DRAM_PCT " " L2_PCT " " L1_PCT,
         INSTRUCTIONS " " THREAD_INSTRUCTIONS " " FP64_PCT " " SPECIAL_PCT,
+        PIPE_INSTRUCTIONS("fp64") " " PIPE_INSTRUCTIONS("xu"),
         PIPE_PCT("fp64") " " PIPE_PCT("tensor") " " PIPE_PCT("fma") " " PIPE_PCT("alu"),
         BOTH(SECTORS) BOTH(REQUESTS) BOTH(USED_BYTES) USED_BYTES("ldgsts"),
         BOTH(CONFLICTS) BOTH(WAVEFRONTS) SHARED_WAVEFRONTS,
@@ -40,7 +41,7 @@ static double add_finding(table *out, const counted *kernel, const char *name, r
     table_set(out, "Evidence", value_text(evidence));
     table_set(out, "Advice", value_text(found.advice));
     if (code)
-        kernel_code_place(code, kernel, found.opcodes, out);
+        kernel_code_place(code, kernel, found.opcodes, found.is_excess, out);
     return found.gain;
 }
 

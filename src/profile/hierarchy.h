@@ -9,6 +9,6 @@ void add_hierarchy_metrics(const catalogue *known, GPtrArray *names);
  * kernel with the longest total is first. */
 table *hierarchy_table(const GArray *kernels);
 /* NULL if every kernel moves so much that what L2 held beforehand does not matter. */
-const char *dram_caveat(const GArray *kernels);
+const char *dram_caveat(const outcome *run, const GArray *kernels);
 
 #endif

@@ -1,5 +1,6 @@
 #include "profile/hot_lines.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "profile/stalls.h"
@@ -21,16 +22,27 @@ static int by_place(const void *a, const void *b)
 typedef struct writer {
     table *out;
     kernel_code *code;
-    double total; /* of the kernel being written */
+    /* Of the kernel being written: its samples, and the launches whose excess was counted. */
+    double total, launches;
 } writer;
 
-static void add_row(const writer *self, const char *kernel, source_line place, guint64 samples)
+typedef struct amounts {
+    guint64 samples, sectors, wavefronts;
+} amounts;
+
+static void add_row(const writer *self, const char *kernel, source_line place, amounts sum)
 {
     table_add_row(self->out);
     table_set(self->out, "Kernel", value_text(kernel));
     kernel_code_set_line(self->code, place, self->out);
-    table_set(self->out, "Samples", value_integer((gint64)samples));
-    table_set(self->out, "Percent", value_real(100 * (double)samples / self->total));
+    table_set(self->out, "Samples", value_integer((gint64)sum.samples));
+    table_set(self->out, "Percent", value_real(100 * (double)sum.samples / MAX(self->total, 1)));
+    if (!self->launches)
+        return;
+    table_set(self->out, "ExcessSectors",
+              value_integer(llround((double)sum.sectors / self->launches)));
+    table_set(self->out, "ExcessWavefronts",
+              value_integer(llround((double)sum.wavefronts / self->launches)));
 }
 
 /* Adds the row of `first` and those with its place, and returns the entry after them. */
@@ -39,20 +51,25 @@ static const samples_outcome *add_place(const writer *self, const samples_outcom
 {
     const samples_outcome *at = first;
     const char *main_stall = "";
-    guint64 samples = 0, most = 0, same = 0;
+    amounts sum = {0};
+    guint64 most = 0, same = 0;
     for (; at < end && at->file == first->file && at->line == first->line &&
            at->offset == first->offset;
          at++) {
         same = (at > first && at->stall == at[-1].stall ? same : 0) + at->samples;
         main_stall = same > most ? at->stall : main_stall;
         most = MAX(most, same);
-        samples += at->samples;
+        sum.samples += at->samples;
+        sum.sectors += at->excess_sectors;
+        sum.wavefronts += at->excess_wavefronts;
     }
     const stall *reason = stall_named(main_stall);
-    add_row(self, first->kernel, shown, samples);
+    add_row(self, first->kernel, shown, sum);
+    if (!sum.samples)
+        return at;
     table_set(self->out, "Stall", value_text(reason ? reason->brief : main_stall));
     table_set(self->out, "StallReason", value_text(main_stall));
-    table_set(self->out, "StallPercent", value_real(100 * (double)most / (double)samples));
+    table_set(self->out, "StallPercent", value_real(100 * (double)most / (double)sum.samples));
     return at;
 }
 
@@ -65,7 +82,7 @@ static void add_lines(const writer *self, const samples_outcome *at, const sampl
         gboolean is_close =
             next < end && next->file == at->file && next->line - at->line <= LONGEST_GAP;
         for (guint32 line = at->line + 1; is_close && line < next->line; line++)
-            add_row(self, at->kernel, (source_line){at->file, (int)line}, 0);
+            add_row(self, at->kernel, (source_line){at->file, (int)line}, (amounts){0});
         at = next;
     }
 }
@@ -86,22 +103,32 @@ static void add_instructions(const writer *self, const samples_outcome *at,
 }
 
 /* Sorts the samples, and gives each kernel's to `add`. */
-static table *table_of(const char *name, GArray *samples, kernel_code *code,
+static table *table_of(const char *name, const outcome *run, GArray *samples, kernel_code *code,
                        void (*add)(const writer *, const samples_outcome *,
                                    const samples_outcome *))
 {
-    static const column columns[] = {{"Cell", NULL},        {"Line", NULL},
-                                     {"Source", NULL},      {"Samples", NULL},
-                                     {"Percent", "%"},      {"Stall", NULL},
-                                     {"StallReason", NULL}, {"StallPercent", "%"},
-                                     {"Kernel", NULL},      {0}};
-    writer self = {table_with(name, columns), code, 0};
+    static const column columns[] = {{"Cell", NULL},
+                                     {"Line", NULL},
+                                     {"Source", NULL},
+                                     {"Samples", NULL},
+                                     {"Percent", "%"},
+                                     {"Stall", NULL},
+                                     {"StallReason", NULL},
+                                     {"StallPercent", "%"},
+                                     {"Kernel", NULL},
+                                     {"ExcessSectors", NULL},
+                                     {"ExcessWavefronts", NULL},
+                                     {0}};
+    writer self = {table_with(name, columns), .code = code};
     g_array_sort(samples, by_place);
     for (guint first = 0, count = 0; first < samples->len; first += count) {
         const samples_outcome *at = &g_array_index(samples, samples_outcome, first);
         for (self.total = count = 0;
              first + count < samples->len && at[count].kernel == at->kernel;)
             self.total += at[count++].samples;
+        self.launches = 0;
+        for (guint i = 0; i < run->profile.excess_launches->len; i++)
+            self.launches += run->profile.excess_launches->pdata[i] == at->kernel;
         add(&self, at, at + count);
     }
     return self.out;
@@ -119,11 +146,11 @@ table *lines_table(const outcome *run, kernel_code *code)
         next->line = found ? (guint32)found->users.line : next->line;
         next->offset = -1;
     }
-    return table_of("lines", samples, code, add_lines);
+    return table_of("lines", run, samples, code, add_lines);
 }
 
 table *sass_table(const outcome *run, kernel_code *code)
 {
     g_autoptr(GArray) samples = g_array_copy(run->profile.samples);
-    return table_of("sass", samples, code, add_instructions);
+    return table_of("sass", run, samples, code, add_instructions);
 }

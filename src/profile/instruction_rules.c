@@ -18,14 +18,15 @@ finding find_divergence(const counted *kernel)
                         active, launched),
         "Have a warp's threads take the same branches and loop equally long: branch on the warp's "
         "index, or sort the work by kind.",
-        gain_from_fuller_warps(kernel, active / launched), "^@!?U?P\\d +BRA|^BRX"};
+        gain_from_fuller_warps(kernel, active / launched), .opcodes = "^@!?U?P\\d +BRA|^BRX"};
 }
 
-/* Once the pipe that bounds the SM is out of the way, it still issues as many instructions. */
-static double gain_without_pipe(const counted *kernel)
+/* Once the pipe that bounds the SM is out of the way, it still issues all but `gone` instructions.
+ */
+static double gain_without_pipe(const counted *kernel, double gone)
 {
     loads after = loads_of(kernel);
-    after.compute = issue_load(kernel);
+    after.compute = issue_load(kernel) * (1 - gone / counted_value(kernel, INSTRUCTIONS));
     return gain_from_less_work(kernel, after);
 }
 
@@ -35,21 +36,37 @@ static gboolean bounds_sm(const counted *kernel, double busy_percent)
            busy_percent / 100 * active_share(kernel) > 0.8 * loads_of(kernel).compute;
 }
 
+/* Conversions to and from double go through the pipe for special functions, which is the narrower
+ * one on a GPU for data centres. An operation on floats in double precision takes two or three. */
+static gboolean converts_doubles(const counted *kernel)
+{
+    return bounds_sm(kernel, counted_value(kernel, SPECIAL_PCT)) &&
+           3 * counted_value(kernel, PIPE_INSTRUCTIONS("fp64")) >=
+               counted_value(kernel, PIPE_INSTRUCTIONS("xu"));
+}
+
 finding find_double_precision(const counted *kernel)
 {
+    static const char advice[] =
+        "If float is precise enough, use it throughout: 0.5f for 0.5, and expf for exp.";
     double busy = fmax(counted_value(kernel, FP64_PCT), counted_value(kernel, PIPE_PCT("fp64")));
+    if (converts_doubles(kernel))
+        return (finding){g_strdup_printf("It computes in double precision, and the pipe that "
+                                         "converts to and from double is %.0f%% busy.",
+                                         counted_value(kernel, SPECIAL_PCT)),
+                         advice,
+                         gain_without_pipe(kernel, counted_value(kernel, PIPE_INSTRUCTIONS("xu"))),
+                         .opcodes = "^(D(FMA|ADD|MUL)|F2F\\.\\S*F64)"};
     if (!bounds_sm(kernel, busy))
         return (finding){0};
-    return (finding){
-        g_strdup_printf("The double-precision pipe is %.0f%% busy.", busy),
-        "If float is precise enough, use it throughout: 0.5f for 0.5, and expf for exp.",
-        gain_without_pipe(kernel), "^D(FMA|ADD|MUL)"};
+    return (finding){g_strdup_printf("The double-precision pipe is %.0f%% busy.", busy), advice,
+                     gain_without_pipe(kernel, 0), .opcodes = "^D(FMA|ADD|MUL)"};
 }
 
 finding find_special_functions(const counted *kernel)
 {
     double busy = counted_value(kernel, SPECIAL_PCT);
-    if (!bounds_sm(kernel, busy))
+    if (!bounds_sm(kernel, busy) || converts_doubles(kernel))
         return (finding){0};
     loads after = loads_of(kernel);
     after.compute = fmax(issue_load(kernel), after.compute / 2);
@@ -59,7 +76,7 @@ finding find_special_functions(const counted *kernel)
                         busy),
         "Move them out of loops, multiply by a reciprocal, and divide integers by constants. The "
         "gain is for half as many.",
-        gain_from_less_work(kernel, after), "^(MUFU|I2F\\b|F2I\\b|FRND)"};
+        gain_from_less_work(kernel, after), .opcodes = "^(MUFU|I2F\\b|F2I\\b|F2F\\b|FRND)"};
 }
 
 finding find_stalls(const counted *kernel)
@@ -72,5 +89,5 @@ finding find_stalls(const counted *kernel)
         g_strdup_printf("Warps spend %.0f%% of their time %s. The gain is for half of that.",
                         100 * most.share, most.reason->doing),
         most.reason->advice, gain_from_less_time(kernel, 1 - most.share / 2, now),
-        most.reason->opcodes};
+        .opcodes = most.reason->opcodes};
 }

@@ -101,19 +101,21 @@ void kernel_code_set_line(const kernel_code *self, source_line place, table *out
 
 typedef struct suspect_line {
     source_line place;
-    double samples, runs; /* `runs` is a guess from the loops around its instructions */
+    double excess, samples, runs; /* `runs` is a guess from the loops around its instructions */
 } suspect_line;
 
 static int likeliest_first(const void *a, const void *b)
 {
     const suspect_line *left = a, *right = b;
-    double order =
-        right->samples != left->samples ? right->samples - left->samples : right->runs - left->runs;
+    double order = right->excess != left->excess     ? right->excess - left->excess
+                   : right->samples != left->samples ? right->samples - left->samples
+                                                     : right->runs - left->runs;
     return (order > 0) - (order < 0);
 }
 
-/* The samples at each instruction, and a last one that is 0. */
-static double *samples_of(kernel_code *self, const char *kernel, const GArray *code)
+/* The samples or the excess at each instruction, and a last one that is 0. */
+static double *amounts_of(kernel_code *self, const char *kernel, const GArray *code,
+                          gboolean is_excess)
 {
     double *samples = g_new0(double, code->len + 1);
     for (guint i = 0; self->sampled && i < self->sampled->profile.samples->len; i++) {
@@ -122,17 +124,20 @@ static double *samples_of(kernel_code *self, const char *kernel, const GArray *c
         const instruction *at =
             strcmp(next->kernel, kernel) ? NULL : kernel_code_sampled(self, next);
         if (at)
-            samples[at - (const instruction *)code->data] += next->samples;
+            samples[at - (const instruction *)code->data] +=
+                is_excess ? (double)(next->excess_sectors + next->excess_wavefronts)
+                          : next->samples;
     }
     return samples;
 }
 
 static GArray *suspects_of(kernel_code *self, const char *kernel, const GArray *code,
-                           const char *opcodes)
+                           const char *opcodes, gboolean is_excess)
 {
     GArray *lines = g_array_new(FALSE, FALSE, sizeof(suspect_line));
     g_autoptr(GRegex) pattern = opcodes ? g_regex_new(opcodes, G_REGEX_RAW, 0, NULL) : NULL;
-    g_autofree double *samples = samples_of(self, kernel, code);
+    g_autofree double *samples = amounts_of(self, kernel, code, FALSE);
+    g_autofree double *excess = amounts_of(self, kernel, code, TRUE);
     for (guint i = 0; pattern && i < code->len; i++) {
         const instruction *next = &g_array_index(code, instruction, i);
         if (!next->users.file || !matches(pattern, next))
@@ -147,17 +152,23 @@ static GArray *suspects_of(kernel_code *self, const char *kernel, const GArray *
         /* A warp that an instruction holds up is sampled at the next. */
         g_array_index(lines, suspect_line, k).samples += samples[i] + samples[i + 1];
         g_array_index(lines, suspect_line, k).runs += pow(16, next->loops);
+        g_array_index(lines, suspect_line, k).excess += is_excess ? excess[i] : 0;
     }
     g_array_sort(lines, likeliest_first);
+    /* Once the excess has been counted, a line that has none is no suspect. */
+    while (lines->len && g_array_index(lines, suspect_line, 0).excess &&
+           !g_array_index(lines, suspect_line, lines->len - 1).excess)
+        g_array_set_size(lines, lines->len - 1);
     return lines;
 }
 
-void kernel_code_place(kernel_code *self, const counted *kernel, const char *opcodes, table *out)
+void kernel_code_place(kernel_code *self, const counted *kernel, const char *opcodes,
+                       gboolean is_excess, table *out)
 {
     const GArray *code = instructions_of(self, kernel->kernel, kernel->device);
     if (!code || !code->len)
         return;
-    g_autoptr(GArray) lines = suspects_of(self, kernel->kernel, code, opcodes);
+    g_autoptr(GArray) lines = suspects_of(self, kernel->kernel, code, opcodes, is_excess);
     g_autoptr(GString) others = g_string_new(NULL);
     source_line first = lines->len ? g_array_index(lines, suspect_line, 0).place
                                    : g_array_index(code, instruction, 0).users;

@@ -23,8 +23,10 @@ const instruction *kernel_code_sampled(kernel_code *self, const samples_outcome 
 gboolean kernel_code_only_prints(kernel_code *self, const counted *kernel);
 
 /* Sets the last row's Cell, Line and Source to the likeliest line with an instruction that matches
- * `opcodes`, and OtherLines to the rest. With none, or for NULL, it is the kernel's first line. */
-void kernel_code_place(kernel_code *self, const counted *kernel, const char *opcodes, table *out);
+ * `opcodes`, and OtherLines to the rest. With none, or for NULL, it is the kernel's first line.
+ * With `is_excess`, the likeliest is the one that wastes most, if that was counted. */
+void kernel_code_place(kernel_code *self, const counted *kernel, const char *opcodes,
+                       gboolean is_excess, table *out);
 
 /* Sets the last row's Cell, Line and Source, unless the line is unknown. */
 void kernel_code_set_line(const kernel_code *self, source_line place, table *out);

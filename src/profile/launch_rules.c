@@ -40,6 +40,15 @@ static double gain_from_spreading(const counted *kernel, double time_left)
                                (loads){.dram = now.dram, .l2 = now.l2});
 }
 
+/* Such blocks can end faster than the GPU starts them, and then not even those that fit are there.
+ */
+static gboolean has_tiny_blocks(const counted *kernel)
+{
+    return residency_of(kernel->device, &kernel->launch.shape, kernel->launch.registers).tightest ==
+               BY_BLOCKS &&
+           counted_value(kernel, THEORETICAL_OCCUPANCY) <= 50;
+}
+
 finding find_small_grid(const counted *kernel)
 {
     double blocks = blocks_of(kernel), waves = waves_of(kernel);
@@ -75,9 +84,12 @@ finding find_low_occupancy(const counted *kernel)
         : room.tightest == BY_SHARED
             ? g_strdup_printf("at %.3g KiB of shared memory a block", shape->shared_bytes / 1024.0)
             : g_strdup_printf("at %.0f threads a block", shape_threads(shape));
+    /* With 256 threads in each, there are that many fewer blocks to start. */
+    double present = has_tiny_blocks(kernel) ? fmax(achieved / 100, shape_threads(shape) / 256)
+                                             : theoretical / 100;
     /* A kernel that gives up more than half of its registers spills. */
-    double time_left = fmax(fmax(theoretical / 100, 1 / waves_of(kernel)),
-                            room.tightest == BY_REGISTERS ? 0.5 : 0);
+    double time_left =
+        fmax(fmax(present, 1 / waves_of(kernel)), room.tightest == BY_REGISTERS ? 0.5 : 0);
     return (finding){g_strdup_printf("Occupancy is %.0f%%, too low to hide latency: %s, an SM "
                                      "holds %.0f warps of %d.",
                                      achieved, cause, room.blocks * room.warps,
@@ -133,7 +145,8 @@ finding find_imbalance(const counted *kernel)
             "Give the blocks equal work, start the longest first, or have them take small pieces "
             "of work from a queue.",
             .gain = gain_from_spreading(kernel, evenness)};
-    if (!(waves_of(kernel) >= 4 && fullness_of(kernel) < 0.35) || is_near_peak(kernel))
+    if (!(waves_of(kernel) >= 4 && fullness_of(kernel) < 0.35) || is_near_peak(kernel) ||
+        has_tiny_blocks(kernel))
         return (finding){0};
     return (finding){
         g_strdup_printf("Occupancy is %.0f%% where %.0f%% would fit: a block's warps end at very "

@@ -66,7 +66,7 @@ finding find_uncoalesced(const counted *kernel)
     return (finding){g_string_free(text, !text->len),
                      "Have neighbouring threads (threadIdx.x) touch neighbouring addresses, or "
                      "pass the data through a tile in shared memory.",
-                     gain_from_less_work(kernel, after), opcodes};
+                     gain_from_less_work(kernel, after), opcodes, .is_excess = TRUE};
 }
 
 finding find_bank_conflicts(const counted *kernel)
@@ -84,7 +84,8 @@ finding find_bank_conflicts(const counted *kernel)
         "Pad each row by one element, as in tile[32][33], or index so that a warp's threads fall "
         "in different banks.",
         gain_from_less_work(kernel, after),
-        counted_value(kernel, CONFLICTS("ld")) > conflicts / 2 ? "^LDS" : "^STS"};
+        counted_value(kernel, CONFLICTS("ld")) > conflicts / 2 ? "^LDS" : "^STS",
+        .is_excess = TRUE};
 }
 
 finding find_spills(const counted *kernel)
@@ -103,7 +104,7 @@ finding find_spills(const counted *kernel)
                         100 * share, kernel->launch.local_bytes),
         "Index small arrays only by constants, by unrolling their loops, and loosen any "
         "__launch_bounds__ or -maxrregcount. %resources shows the spills.",
-        gain_from_less_work(kernel, after), "^LDL"};
+        gain_from_less_work(kernel, after), .opcodes = "^LDL"};
 }
 
 /* Each of L2's slices takes one atomic at a time, and an address belongs to one slice. */
@@ -117,7 +118,7 @@ static finding global_atomics(const counted *kernel)
     after.l2 = after.dram;
     after.l1 = fmin(after.l1, fmax(shared_load(kernel), after.dram));
     /* A slice that takes atomics on one address in a third of its cycles has no time to spare. */
-    double time_left = 1 - busiest / (busiest > 4 * mean ? 35 : 100 * USUAL_PEAK);
+    double time_left = 1 - busiest / (busiest > 4 * mean ? 100.0 / 3 : 100 * USUAL_PEAK);
     return (finding){
         busiest > 4 * mean
             ? g_strdup_printf("Global atomics queue for a few addresses: the busiest slice of L2 "
@@ -126,7 +127,7 @@ static finding global_atomics(const counted *kernel)
             : g_strdup_printf("Global atomics keep L2's atomic units %.0f%% busy.", mean),
         "Combine values within the warp or the block first, with shuffles or shared memory, and "
         "make one atomic for each block.",
-        gain_from_less_time(kernel, time_left, after), "^(RED\\b|REDG|ATOMG|ATOM\\b)"};
+        gain_from_less_time(kernel, time_left, after), .opcodes = "^(RED\\b|REDG|ATOMG|ATOM\\b)"};
 }
 
 static finding shared_atomics(const counted *kernel)
@@ -142,7 +143,7 @@ static finding shared_atomics(const counted *kernel)
                         100 * conflicts / wavefronts),
         "Combine values within the warp first, or keep several copies of the counters and add "
         "them up at the end.",
-        gain_from_less_work(kernel, after), "^ATOMS"};
+        gain_from_less_work(kernel, after), .opcodes = "^ATOMS"};
 }
 
 finding find_atomics(const counted *kernel)
@@ -178,5 +179,5 @@ finding find_rereads(const counted *kernel)
                 "gain is for half the reads."
               : "Have each thread compute several results from values in registers, and share "
                 "tiles through shared memory. The gain is for half the reads.",
-        gain_from_less_work(kernel, after), "^(LDG|LD\\b|UTMALDG|UBLKCP)"};
+        gain_from_less_work(kernel, after), .opcodes = "^(LDG|LD\\b|UTMALDG|UBLKCP)"};
 }

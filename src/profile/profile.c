@@ -119,7 +119,8 @@ static void note_sampling(const profiler *self, const outcome *run, const char *
                    "were not. --launches N takes more, and --kernel REGEX chooses.",
                    self->spec->launches, verb, run->done.passed_over);
     if (run->done.launched_graph)
-        report_say(self->report, PART_WARNING, "kernels launched by a graph were not %s.", verb);
+        report_say(self->report, PART_WARNING,
+                   "kernels launched by a graph were timed, but not %s.", verb);
 }
 
 static void add_roofline(const profiler *self, const GArray *kernels)
@@ -137,13 +138,13 @@ static void add_roofline(const profiler *self, const GArray *kernels)
                    missing, kernels->len);
 }
 
-static void add_hierarchy(const profiler *self, const GArray *kernels)
+static void add_hierarchy(const profiler *self, const outcome *run, const GArray *kernels)
 {
     table *traffic = hierarchy_table(kernels);
     g_autofree char *title = title_for(self, "Memory hierarchy");
     if (traffic->rows->len)
-        report_picture(self->report, draw_hierarchy(traffic, title, dram_caveat(kernels)));
-    add_details(self, traffic, dram_caveat(kernels));
+        report_picture(self->report, draw_hierarchy(traffic, title, dram_caveat(run, kernels)));
+    add_details(self, traffic, dram_caveat(run, kernels));
 }
 
 static void add_answer(const profiler *self, const GArray *kernels, kernel_code *code)
@@ -167,19 +168,20 @@ static void add_counters(const profiler *self, const outcome *run, const GArray 
     const refusal *refused = &run->profile.refusals[FACILITY_COUNTERS];
     gboolean has_values = was_replayed(run);
     if (has_values && wants_hierarchy(self->spec))
-        add_hierarchy(self, kernels);
+        add_hierarchy(self, run, kernels);
     if (has_values && self->spec->has_roofline)
         add_roofline(self, kernels);
     /* Counters that were asked for by name are part of the answer. */
     report_styled(self->report, counters_table(kernels, self->asked, self->body->known),
-                  asks_dram_bytes(self) ? dram_caveat(kernels) : NULL,
+                  asks_dram_bytes(self) ? dram_caveat(run, kernels) : NULL,
                   list_length(self->spec->metrics) ? TABLE_TITLED : self->details);
     add_details(self, sol_table(kernels), NULL);
     if (has_values)
         note_sampling(self, run, "replayed");
     else if (!kernels->len)
         note_sampling(self, run, "counted");
-    if (has_values && self->body->prints && self->body->prints(self->body->context))
+    if (has_values && outcome_note(run, NOTE_CUPTI_REPLAY) && self->body->prints &&
+        self->body->prints(self->body->context))
         report_say(self->report, PART_NOTE,
                    "a kernel that calls printf prints again in each pass of its replay. Its "
                    "changes to memory happen once.");
@@ -200,6 +202,12 @@ static void add_lines(const profiler *self, const outcome *run, kernel_code *cod
     report_styled(self->report, sass_table(run, code), NULL, TABLE_FOLDED);
     if (any && !profile_wants_counters(self->spec))
         note_sampling(self, run, "sampled");
+    if (any && !run->profile.excess_launches->len)
+        report_say(self->report, PART_NOTE,
+                   "wasted sectors and bank conflicts were not counted for each line: %s.",
+                   run->profile.refusals[FACILITY_EXCESS].error
+                       ? run->profile.refusals[FACILITY_EXCESS].error
+                       : "that needs CUDA 13, and room for a copy of the GPU's memory");
     if (run->done.lost_samples)
         report_say(self->report, PART_WARNING,
                    "the sampler's buffer filled, so the shares are of part of a "
@@ -222,6 +230,10 @@ void report_gaps(GArray *report, const outcome *run, const hardware *gpus)
                    "CUPTI gave no record for %" G_GUINT64_FORMAT
                    " launches or copies, so the kernels table is short of them.",
                    run->done.lost_records);
+    if (outcome_note(run, NOTE_NOT_RESTORED))
+        report_say(report, PART_WARNING,
+                   "CUPTI could not restore memory after a replay, so a kernel's changes to it "
+                   "happened twice.");
     if (!run->done.profiled)
         report_say(report, PART_WARNING, "the GPU work was not profiled: %s. See `nspy doctor`.",
                    gpus->no_profiler ? gpus->no_profiler : "CUPTI did not start");
@@ -285,8 +297,10 @@ static void write_report(profiler *self, const outcome *run, const outcome *seco
     if (counts)
         add_counters(self, run, kernels);
     add_activity(self, run, counts || sampled);
-    if (second)
+    if (second) {
         report_say(self->report, PART_NOTE, "the cell ran a second time, for --lines.");
+        report_gaps(self->report, second, self->body->gpus);
+    }
     if (kernel_code_problem(code))
         report_say(
             self->report, PART_NOTE,

@@ -11,6 +11,7 @@ typedef struct finding {
     double gain;
     /* A pattern for the instructions at fault. NULL if the launch or the whole kernel is. */
     const char *opcodes;
+    gboolean is_excess; /* those instructions take more sectors or wavefronts than they need */
 } finding;
 
 typedef finding rule(const counted *kernel);

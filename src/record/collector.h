@@ -24,8 +24,8 @@ typedef struct collector_host {
     uint32_t (*range_at)(uint32_t range, uint32_t depth);
     /* Stops or starts the calling thread's clock, around work that is the profiler's own. */
     void (*pause)(bool paused);
-    /* Waits for the current context. */
-    void (*synchronise)(void);
+    /* Waits for the current context. False if it has faulted. */
+    bool (*synchronise)(void);
     /* Fills in the current device, and what the kernel with this driver handle needs. */
     void (*describe)(void *function, count_record *launch);
     /* NULL, or a C++ name for the caller to free. */
@@ -40,6 +40,10 @@ typedef struct collector_host {
     bool (*mark)(void *stream, bool is_end);
     /* Runs `count` MARK_START_KERNELs back to back. Returns the ns that CUDA's events give them. */
     double (*time_marks)(int count);
+    /* These two are for replays. This one leaves L2 with nothing of the cell's in it. */
+    bool (*empty_l2)(void);
+    /* NULL if the driver has no function of that name. */
+    void *(*driver_function)(const char *name);
 } collector_host;
 
 typedef void record_sender(uint32_t type, const void *record, size_t size);

@@ -48,10 +48,12 @@ typedef struct count_outcome {
     double *values;     /* one for each of the outcome's metrics; NULL if it was not counted */
 } count_outcome;
 
+/* An instruction's samples for one stall, or with no samples, its excess in one launch. */
 typedef struct samples_outcome {
     const char *kernel, *file, *stall;
     guint32 line, samples;
     gint64 offset; /* of the instruction in its function; -1 if it is not known */
+    guint64 excess_sectors, excess_wavefronts;
 } samples_outcome;
 
 typedef struct refusal {
@@ -69,7 +71,8 @@ typedef struct profile_outcome {
     GArray *call_totals; /* by name id */
     GPtrArray *metrics;  /* interned */
     GArray *counts, *samples;
-    refusal refusals[FACILITY_MIGRATION + 1];
+    GPtrArray *excess_launches; /* the kernel of each launch whose excess was counted */
+    refusal refusals[FACILITY_COUNT];
 } profile_outcome;
 
 typedef struct outcome {

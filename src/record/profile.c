@@ -16,6 +16,7 @@ void profile_outcome_init(profile_outcome *self)
         .metrics = g_ptr_array_new(),
         .counts = g_array_new(FALSE, FALSE, sizeof(count_outcome)),
         .samples = g_array_new(FALSE, FALSE, sizeof(samples_outcome)),
+        .excess_launches = g_ptr_array_new(),
     };
     g_array_set_clear_func(self->counts, count_clear);
 }
@@ -27,6 +28,7 @@ void profile_outcome_clear(profile_outcome *self)
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
     g_ptr_array_unref(self->metrics);
+    g_ptr_array_unref(self->excess_launches);
 }
 
 void profile_outcome_keep(profile_outcome *self, GArray *events, const void *event)
@@ -78,8 +80,27 @@ static void add_samples(outcome *self, const frame *record)
                              outcome_string(self, record, sizeof head, 1),
                              head.line,
                              head.samples,
-                             offset && *offset ? g_ascii_strtoll(offset, NULL, 10) : -1};
+                             .offset = offset && *offset ? g_ascii_strtoll(offset, NULL, 10) : -1};
     g_array_append_val(self->profile.samples, added);
+}
+
+static void add_excess(outcome *self, const frame *record)
+{
+    excess_record head;
+    if (!frame_head(record, &head, sizeof head))
+        return;
+    samples_outcome added = {outcome_name(self, head.name),
+                             outcome_string(self, record, sizeof head, 0),
+                             "",
+                             head.line,
+                             0,
+                             head.offset,
+                             head.sectors,
+                             head.wavefronts};
+    if (head.begins_launch)
+        g_ptr_array_add(self->profile.excess_launches, (void *)added.kernel);
+    else
+        g_array_append_val(self->profile.samples, added);
 }
 
 gboolean profile_outcome_add(outcome *self, const frame *record)
@@ -99,6 +120,9 @@ gboolean profile_outcome_add(outcome *self, const frame *record)
         break;
     case RECORD_SAMPLES:
         add_samples(self, record);
+        break;
+    case RECORD_EXCESS:
+        add_excess(self, record);
         break;
     case RECORD_REFUSAL:
         if (frame_head(record, &refused, sizeof refused) &&

@@ -58,6 +58,7 @@ typedef enum record_type {
     /* Either way, with a runner that is Python: JSON text, whose last part is a RECORD_MESSAGE. */
     RECORD_MESSAGE_PART,
     RECORD_MESSAGE,
+    RECORD_EXCESS, /* from the runner: excess_record, file */
 } record_type;
 
 typedef enum run_kind { RUN_CELL, RUN_PROGRAM, RUN_SWEEP } run_kind;
@@ -176,7 +177,20 @@ typedef struct samples_record {
     uint32_t name, line, samples;
 } samples_record;
 
-typedef enum facility { FACILITY_COUNTERS, FACILITY_SAMPLING, FACILITY_MIGRATION } facility;
+/* What an instruction took in one launch, beyond the least that its addresses need. Each launch's
+ * records follow one that only has `name` and `begins_launch`. */
+typedef struct excess_record {
+    uint32_t name, begins_launch, line, offset;
+    uint64_t sectors, wavefronts;
+} excess_record;
+
+typedef enum facility {
+    FACILITY_COUNTERS,
+    FACILITY_SAMPLING,
+    FACILITY_MIGRATION,
+    FACILITY_EXCESS,
+    FACILITY_COUNT
+} facility;
 
 typedef struct refusal_record {
     uint32_t facility;
@@ -296,6 +310,8 @@ typedef enum note_kind {
     NOTE_TIMEOUT,          /* it ran out of time in `range`, and is being ended */
     NOTE_NO_CALLBACKS,     /* another tool has CUPTI's callbacks, so the calls were not watched */
     NOTE_OWN_TIMER,        /* `range` timed GPU work with events, as an autotuner does */
+    NOTE_CUPTI_REPLAY,     /* CUPTI replayed a kernel itself, with no flush of L2 between passes */
+    NOTE_NOT_RESTORED,     /* a replay's changes to memory could not be undone */
 } note_kind;
 
 typedef struct note_record {

@@ -162,9 +162,27 @@ static char *code_of(const table *source, guint row, size_t indent)
     return g_strchomp(g_strdup(text + MIN(indent, strspn(text, " \t"))));
 }
 
+static gboolean has_any(const table *source, const char *column)
+{
+    for (guint row = 0; row < source->rows->len; row++)
+        if (table_number(source, row, column) > 0)
+            return TRUE;
+    return FALSE;
+}
+
+static void show_excess(view *self, const char *title, const table *source, guint row,
+                        const char *column)
+{
+    view_show(self, title, NULL,
+              table_number(source, row, column) > 0 ? table_get(source, row, column)
+                                                    : value_text(""));
+}
+
 static void view_lines(view *self, const table *source)
 {
     enum { HOT_PERCENT = 20 };
+    gboolean has_sectors = has_any(source, "ExcessSectors"),
+             has_wavefronts = has_any(source, "ExcessWavefronts");
     g_autoptr(GPtrArray) names = view_kernel_names(source);
     gboolean several = names->len && strcmp(names->pdata[0], names->pdata[names->len - 1]) != 0;
     size_t indent = G_MAXSIZE;
@@ -188,11 +206,17 @@ static void view_lines(view *self, const table *source)
         view_show(self, "Source", NULL, value_text(code));
         view_show(self, "Mostly", NULL,
                   value_text(share >= 1 ? table_text(source, row, "Stall") : ""));
+        if (has_sectors)
+            show_excess(self, "Wasted", source, row, "ExcessSectors");
+        if (has_wavefronts)
+            show_excess(self, "Conflicts", source, row, "ExcessWavefronts");
     }
     self->code_columns = several ? 1 << 3 : 1 << 2;
     self->caption = g_strdup_printf(
-        "Where the warps of %s were. A wait shows at the line that needs the result",
-        several || !names->len ? "each kernel" : (char *)names->pdata[0]);
+        "Where the warps of %s were. A wait shows at the line that needs the result%s%s",
+        several || !names->len ? "each kernel" : (char *)names->pdata[0],
+        has_sectors ? " · Wasted: sectors of global memory, in one launch" : "",
+        has_wavefronts ? " · Conflicts: extra passes through shared memory, in one launch" : "");
 }
 
 static void view_sass(view *self, const table *source)

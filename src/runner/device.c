@@ -174,7 +174,9 @@ int device_synchronise_all(void)
     return (int)result;
 }
 
-void device_synchronise(void) { driver.cuCtxSynchronize(); }
+bool device_synchronise(void) { return driver.cuCtxSynchronize() == CUDA_SUCCESS; }
+
+void *device_driver_function(const char *name) { return dlsym(driver.library, name); }
 
 /* The handle is a CUfunction or a CUkernel, and only trying tells which. */
 static uint32_t attribute_of(void *function, CUfunction_attribute attribute, CUdevice device)

@@ -56,11 +56,14 @@
     X(cuGetErrorName)             \
     X(cuGetErrorString)
 
-/* Only sweeps need these, so a driver that lacks them still serves for the rest. */
+/* Only sweeps and replays need these, so a driver that lacks them still serves for the rest. */
 #define LATER_DRIVER_FUNCTIONS(X)  \
     X(cuLibraryLoadData)           \
     X(cuLibraryGetKernel)          \
     X(cuLibraryGetGlobal)          \
+    X(cuMemAlloc)                  \
+    X(cuMemFree)                   \
+    X(cuMemsetD8)                  \
     X(cuLaunchKernel)              \
     X(cuCtxResetPersistingL2Cache) \
     X(cuFuncGetParamInfo)          \
@@ -101,7 +104,8 @@ bool device_in_use(void);
 int device_synchronise_all(void);
 
 /* Lent to the collector: see collector_host. */
-void device_synchronise(void);
+bool device_synchronise(void);
+void *device_driver_function(const char *name);
 void device_describe(void *function, count_record *launch);
 
 /* Selects a sweep's device; then puts the notebook's back and clears the last error. */

@@ -65,11 +65,12 @@ static char *demangle(const char *symbol)
 
 static const char *open_collector(void)
 {
-    static const collector_host host = {report,           ranges_current,     call_failed,
-                                        ranges_at,        ranges_pause_clock, device_synchronise,
-                                        device_describe,  demangle,           ranges_current_part,
-                                        ranges_launching, inputs_written,     timing_mark,
-                                        timing_marks};
+    static const collector_host host = {
+        report,           ranges_current,     call_failed,
+        ranges_at,        ranges_pause_clock, device_synchronise,
+        device_describe,  demangle,           ranges_current_part,
+        ranges_launching, inputs_written,     timing_mark,
+        timing_marks,     timing_empty_l2,    device_driver_function};
     if (opened)
         return NULL;
     if (!*cupti_file)
@@ -218,4 +219,5 @@ void profiler_end(done_record *done)
         if (failures[i].function)
             report_limits(failures[i].function);
     started->end(done);
+    timing_end_replays();
 }

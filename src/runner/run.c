@@ -173,8 +173,8 @@ static void begin_trace(void)
     if (!(run.flags & RUN_TRACE))
         return;
     unmeasured_begin();
-    if ((run.flags & RUN_HAS_GPU) && run.kind != RUN_PROGRAM)
-        runtime.cudaFree(NULL);
+    if ((run.flags & RUN_HAS_GPU) && run.kind != RUN_PROGRAM && !runtime.cudaFree(NULL))
+        timing_start_records();
     unmeasured_end();
     ranges_begin();
 }

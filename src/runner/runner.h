@@ -148,7 +148,12 @@ void timing_begin(void);
 /* Before an outermost range: flushes L2, in a cold run. */
 void timing_prepare(void);
 void timing_release(void);
+/* Has CUPTI set up its buffers, which would otherwise hold up the first launch or copy. */
+void timing_start_records(void);
+/* Frees what timing_empty_l2() allocated. */
+void timing_end_replays(void);
 /* Lent to the collector: see collector_host. */
+bool timing_empty_l2(void);
 bool timing_mark(void *stream, bool is_end);
 double timing_marks(int count);
 

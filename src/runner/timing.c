@@ -6,39 +6,73 @@
 #include "runner/kernels.h"
 
 static void *flush_buffer;
-static size_t flush_bytes;
+/* A replay's is the driver's own, as the cell's call to the runtime is still under way. */
+static CUdeviceptr replay_buffer;
+static uint64_t replay_buffer_id;
 static bool has_launched;
 
-static void make_flush_buffer(void)
+static size_t flush_bytes(void)
 {
     /* The replacement policy is not documented, so this leaves a margin. */
     enum { TIMES_L2 = 4 };
-    int device = 0, l2_bytes = 0;
-    runtime.cudaGetDevice(&device);
-    runtime.cudaDeviceGetAttribute(&l2_bytes, cudaDevAttrL2CacheSize, device);
-    flush_bytes = (size_t)TIMES_L2 * (size_t)(l2_bytes > 0 ? l2_bytes : 1 << 20);
-    device_require(arrays_allocate(&flush_buffer, flush_bytes),
-                   "allocating the buffer that flushes L2");
-    device_require(runtime.cudaMemset(flush_buffer, 0, flush_bytes), "flushing L2");
+    int l2_bytes = 0;
+    driver.cuDeviceGetAttribute(&l2_bytes, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, device_current());
+    return (size_t)TIMES_L2 * (size_t)(l2_bytes > 0 ? l2_bytes : 1 << 20);
 }
 
-static void sweep_buffer(own_kernel with, size_t bytes_per_thread)
+static CUresult sweep_buffer(void *buffer, own_kernel with, size_t bytes_per_thread)
 {
-    size_t threads = flush_bytes / bytes_per_thread;
-    device_require_driver(kernels_launch(with, threads, NULL, (void *[]){&flush_buffer, &threads}),
-                          "flushing L2");
+    size_t threads = flush_bytes() / bytes_per_thread;
+    return kernels_launch(with, threads, NULL, (void *[]){&buffer, &threads});
+}
+
+static CUresult flush_with(void *buffer, bool discards)
+{
+    /* No amount of reading evicts a persisting line. A GPU that has none refuses this. */
+    driver.cuCtxResetPersistingL2Cache();
+    CUresult result = sweep_buffer(buffer, KERNEL_READ_THROUGH, 16);
+    result = result || !discards ? result : sweep_buffer(buffer, KERNEL_DISCARD, 128);
+    return result ? result : driver.cuCtxSynchronize();
 }
 
 static void flush_l2(void)
 {
     device_require(runtime.cudaDeviceSynchronize(), "the work before the range");
-    if (!flush_buffer)
-        make_flush_buffer();
-    /* No amount of reading evicts a persisting line. A GPU that has none refuses this. */
-    driver.cuCtxResetPersistingL2Cache();
-    sweep_buffer(KERNEL_READ_THROUGH, 16);
-    sweep_buffer(KERNEL_DISCARD, 128);
-    device_require(runtime.cudaDeviceSynchronize(), "flushing L2");
+    if (!flush_buffer) {
+        device_require(arrays_allocate(&flush_buffer, flush_bytes()),
+                       "allocating the buffer that flushes L2");
+        device_require(runtime.cudaMemset(flush_buffer, 0, flush_bytes()), "flushing L2");
+    }
+    device_require_driver(flush_with(flush_buffer, true), "flushing L2");
+}
+
+void timing_end_replays(void)
+{
+    /* The cell may have reset the device. */
+    if (replay_buffer && device_allocation_id((void *)replay_buffer) == replay_buffer_id)
+        driver.cuMemFree(replay_buffer);
+    replay_buffer = 0;
+}
+
+bool timing_empty_l2(void)
+{
+    if (!device_can_launch() || !device_synchronise())
+        return false;
+    if (!replay_buffer || device_allocation_id((void *)replay_buffer) != replay_buffer_id ||
+        device_locate((void *)replay_buffer, &(size_t){0}) != device_current()) {
+        timing_end_replays();
+        if (driver.cuMemAlloc(&replay_buffer, flush_bytes()))
+            return false;
+        replay_buffer_id = device_allocation_id((void *)replay_buffer);
+        driver.cuMemsetD8(replay_buffer, 0, flush_bytes());
+    }
+    return flush_with((void *)replay_buffer, false) == CUDA_SUCCESS;
+}
+
+void timing_start_records(void)
+{
+    if (device_can_launch() && !profiler_capturing() && timing_mark(NULL, false))
+        device_synchronise();
 }
 
 void timing_begin(void) { has_launched = false; }

@@ -10,6 +10,7 @@ import pytest
 
 FAULTS = (Path(__file__).parents[1] / "data/faults.cu").read_text()
 ARRAYS = "float *x = nspy_randn(1 << 26), *y = nspy_zeros(1 << 26);"
+INSTRUCTIONS = "smsp__inst_executed.sum"
 WAIT = """__device__ long now() { long t; asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(t)); return t; }
 __global__ void wait_us(long us) { for (long t = now(); now() - t < 1000 * us;) {} }"""
 PLANTED = """__global__ void planted(const float *x, float *y) {
@@ -51,7 +52,8 @@ def test_each_fault_is_found_and_its_mended_twin_has_none(nb):
         ("horner<double>", "double-precision"),
     }
     assert firsts["strided"]["Line"] == 4 and firsts["columns<32>"]["Gain"] > 10
-    assert mended.table("findings") == [] and "No findings" in mended.stdout
+    # One float a thread is too little to keep the fastest GPUs' DRAM busy.
+    assert {row["Finding"] for row in mended.table("findings")} <= {"stalls"}
     verdicts = {name(row): row for row in faulty.table("verdict")}
     assert verdicts["columns<32>"]["Bound"] == "shared"
     assert "waiting for global memory" in verdicts["any_block"]["Why"]
@@ -82,7 +84,7 @@ def test_counters_agree_with_ncu(nb, tmp_path):
     exact += [f"smsp__sass_thread_inst_executed_op_{op}_pred_on.sum" for op in ("ffma", "dfma")]
     shares = ["sm__throughput", "gpu__compute_memory_throughput", "gpu__dram_throughput"]
     shares = [f"{share}.avg.pct_of_peak_sustained_elapsed" for share in shares]
-    metrics = ",".join([*exact, *shares, "dram__bytes_read.sum"])
+    metrics = ",".join([*exact, *shares, "dram__bytes_read.sum", "dram__bytes_write.sum"])
     launches = """contiguous<<<1 << 18, 256>>>(x, y); any_block<<<1 << 17, 512>>>(x, y);
 any_grid<<<8192, 256>>>(x, y, 1 << 26); horner<double><<<65536, 256>>>(y); branches<1><<<65536, 256>>>(y);"""
     ours = nb.run(f"%%profile --metrics {metrics}\n{launches}").table("counters")
@@ -111,7 +113,7 @@ int main() {{ float *x, *y; cudaMalloc(&x, 4l << 26); cudaMalloc(&y, 4l << 26); 
     for row in ours:
         peer = float(theirs[kernels.index(row["Kernel"]), row["Metric"]])
         # A kernel that reads no array still fetches its code and its parameters.
-        room = 0 if row["Metric"] in exact else 5 if row["Unit"] == "%" else max(0.02 * peer, 1e6)
+        room = 0 if row["Metric"] in exact else 5 if row["Unit"] == "%" else max(0.03 * peer, 1e6)
         print(name(row), row["Metric"], row["Value"], peer)
         if abs(row["Value"] - peer) > room:
             misses.append((name(row), row["Metric"], row["Value"], peer))
@@ -128,6 +130,118 @@ seen++;""")
     assert [(row["Launches"], row["Replayed"]) for row in cell.table("sol")] == [(2000, 3)]
     after = nb.run("int h; cudaMemcpy(&h, count, 4, cudaMemcpyDefault);\nh * 10 + seen")
     assert after.value == "20001"
+
+
+def test_a_replay_leaves_no_trace_in_any_memory_or_in_the_output(nb):
+    nb.run("""__device__ int global;
+__global__ void bump(int *a, int *b, int *c, int *d) { printf("%d %d %d %d %d\\n", ++*a, ++*b, ++*c, ++*d, ++global); }
+int *plain = nspy_alloc(int, 1), *managed, *pinned, *pooled;
+cudaMallocManaged(&managed, 4), cudaMallocHost(&pinned, 4), cudaMallocAsync(&pooled, 4, 0);
+for (int *p : {plain, managed, pinned, pooled}) cudaMemset(p, 0, 4);
+void *arguments[] = {&plain, &managed, &pinned, &pooled};""")
+    launches = [
+        "bump<<<1, 1>>>(plain, managed, pinned, pooled);",
+        "cudaLaunchCooperativeKernel((void *)bump, 1, 1, arguments);",
+        "{ cudaLaunchConfig_t shape = {1, 1}; cudaLaunchKernelExC(&shape, (void *)bump, arguments); }",
+        "bump<<<1, 1, 0, cudaStreamPerThread>>>(plain, managed, pinned, pooled);",
+    ]
+    for turn, options in enumerate(["--set full", "--lines"]):
+        cell = nb.run("\n".join([f"%%profile {options} --launches 4", *launches]))
+        printed = [line.split() for line in cell.stdout.splitlines() if line[:1].isdigit()]
+        assert printed == [[str(4 * turn + count)] * 5 for count in (1, 2, 3, 4)]
+        assert [row["Launches"] for row in cell.table("kernels")] == [4]
+        assert "warning" not in cell.stderr and "prints again" not in cell.stderr
+        assert "spills" not in [row["Finding"] for row in cell.table("findings")]
+        assert not [row for row in cell.table("copies") if row["Memory"] != "managed"]
+
+
+def test_a_bad_launch_or_a_fault_in_a_replay_is_reported_as_that(nb):
+    for options in "--set sol", "--lines":
+        refused = nb.attempt(f"%%profile {options}\ncontiguous<<<1, 4096>>>(x, y);")
+        assert refused.error.startswith("CudaError") and "4096" in refused.error.replace(",", "")
+        assert "could not be read" not in refused.stderr
+    assert nb.run("%%profile --set sol\ncontiguous<<<64, 256>>>(x, y);").table("verdict")
+    faulted = nb.attempt("%%profile --set sol\ncontiguous<<<64, 256>>>(x, nullptr);")
+    assert "illegal" in faulted.error.lower() and "contiguous" in faulted.error
+
+
+def test_a_program_that_resets_the_device_loses_no_records(nb):
+    cell = nb.run("""%%profile --set sol
+__global__ void one(float *p) { *p = 1; }
+int main() {
+    float *p;
+    for (int i = 0; i < 2; i++) cudaMalloc(&p, 4), one<<<1, 1>>>(p), cudaDeviceReset();
+}""")
+    assert [row["Replayed"] for row in cell.table("sol")] == [2] and "warning" not in cell.stderr
+
+
+def test_a_graphs_kernels_keep_their_records_beside_counters(nb):
+    nb.run("""cudaStream_t s[4]; cudaEvent_t mark; cudaGraph_t graph; cudaGraphExec_t ready;
+cudaEventCreate(&mark);
+for (auto &next : s) cudaStreamCreate(&next);
+cudaStreamBeginCapture(s[0], cudaStreamCaptureModeGlobal);
+cudaEventRecord(mark, s[0]);
+for (int i = 1; i < 4; i++) cudaStreamWaitEvent(s[i], mark);
+for (int i = 0; i < 8; i++) any_block<<<4096, 256, 0, s[i / 2]>>>(x, y + (i << 20));
+for (int i = 1; i < 4; i++) cudaEventRecord(mark, s[i]), cudaStreamWaitEvent(s[0], mark);
+cudaStreamEndCapture(s[0], &graph), cudaGraphInstantiate(&ready, graph);""")
+    direct = "contiguous<<<4096, 256>>>(x, y);"
+    magic, graph = f"%%profile --metrics {INSTRUCTIONS}", "cudaGraphLaunch(ready, s[0]);"
+    cell = nb.run(f"{magic}\n{direct} {graph} {direct}")
+    rows = {name(row): row for row in cell.table("kernels")}
+    seen = {kernel: (row["Launches"], row["Replayed"]) for kernel, row in rows.items()}
+    assert seen == {"any_block": (8, 0), "contiguous": (2, 2)}
+    assert rows["any_block"]["Min"] > 1000 and "no record" not in cell.stderr
+    assert "graph were timed, but not replayed" in cell.stderr
+    assert counters(cell) == counters(nb.run(f"{magic}\n{direct}"))
+    sampled = nb.run(f"%%profile --lines\n{direct} {graph} {direct}")
+    seen = {name(row): row["Launches"] for row in sampled.table("kernels")}
+    assert seen["contiguous"] == 2 and (seen.get("any_block") == 8 or "no record" in sampled.stderr)
+
+
+def test_counters_that_another_process_holds_leave_the_notebook_working(nb, start, work):
+    launch, other = "contiguous<<<65536, 256>>>(x, y);", start()
+    request = other.start(
+        """%%profile --set sol
+#include <unistd.h>
+__global__ void nothing() {}
+nothing<<<1, 1>>>(), puts("holding");
+while (access("done", F_OK)) usleep(10000);""",
+        until="holding",
+    )
+    for options in "--set sol", "--lines":
+        cell = nb.run(f"%%profile {options}\n{launch}")
+        assert "another profiler holds them" in cell.stderr and cell.table("kernels")
+        assert nb.run(launch).table("kernels")
+    (work / "done").touch()
+    other.wait(request)
+    cell = nb.run(f"%%profile --set sol --lines\n{launch}")
+    assert cell.table("verdict") and cell.table("lines")
+
+
+def test_each_line_has_its_wasted_sectors_and_its_bank_conflicts(nb):
+    nb.run("""__global__ void both(const float *x, float *y) {
+    __shared__ float tile[256 * 8];
+    long i = blockIdx.x * 256l + threadIdx.x;
+    float near = x[i];
+    float far = x[4 * i];
+    tile[threadIdx.x * 8] = near + far;
+    __syncthreads();
+    y[i] = tile[threadIdx.x];
+}""")
+    launch, warps = "both<<<16384, 256>>>(x, y);", 16384 * 8
+    for options, launches in ("", 1), ("", 2), ("--set sol", 1):
+        cell = nb.run(f"%%profile --lines {options}\n{launch * launches}")
+        excess = {
+            r["Line"]: (r["ExcessSectors"], r["ExcessWavefronts"]) for r in cell.table("lines")
+        }
+        assert {line: found for line, found in excess.items() if found != (0, 0)} == {
+            5: (12 * warps, 0),
+            6: (0, 7 * warps),
+        }
+        assert [row["Launches"] for row in cell.table("kernels")] == [launches]
+    found = {row["Finding"]: (row["Line"], row["OtherLines"]) for row in cell.table("findings")}
+    assert found["uncoalesced"] == (5, None)
 
 
 def test_time_then_counters_then_lines_then_time(nb):

@@ -9,7 +9,11 @@ static uint64_t now, busy_until;
 
 static void pause_clock(bool paused) { (void)paused; }
 
-static void synchronise(void) { now = MAX(now, busy_until); }
+static bool synchronise(void)
+{
+    now = MAX(now, busy_until);
+    return true;
+}
 
 collector_host host = {.pause = pause_clock, .synchronise = synchronise};
 run_request run = {.kind = RUN_SWEEP};
