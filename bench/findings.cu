@@ -80,6 +80,16 @@ template <bool FIXED> __global__ void product(const float *x, float *y) {
     y[row * 2048 + column] = sum;
 }
 
+template <bool FIXED> __global__ void one_flag(const float *x, float *y) {
+    const volatile float *flag = x + (FIXED ? id() / 32 * 8 : 0);
+    float sum = 0;
+    for (int i = 0; i < 32; i++) sum += *flag;  // at fault
+    y[id()] = sum;
+}
+template <bool FIXED> __global__ void from_host(const float *x, float *y, const float *from) {
+    y[id()] = 2 * from[id()];  // at fault
+}
+
 template <bool FIXED> __global__ void long_and_short(const float *x, float *y) {
     float v = threadIdx.x;
     for (int i = 0, steps = threadIdx.x / (FIXED ? 32 : 1) % 8 ? 8 : 2048; i < steps; i++) v = v * 0.99f + 1;  // at fault

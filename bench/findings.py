@@ -16,7 +16,8 @@ from pathlib import Path
 from nspy_client import Json, Kernel
 
 SOURCE = Path(__file__).with_suffix(".cu").read_text()
-SMS = "int sms; cudaDeviceGetAttribute(&sms, cudaDevAttrMultiProcessorCount, 0);"
+SETUP = """int sms; cudaDeviceGetAttribute(&sms, cudaDevAttrMultiProcessorCount, 0);
+float *pinned; cudaMallocHost(&pinned, N);"""
 PEAK = ".avg.pct_of_peak_sustained_elapsed"
 SHARES = [f"{unit}_throughput{PEAK}" for unit in ("sm_", "gpu__compute_memory", "gpu__dram")]
 BYTES = "dram__bytes.sum"
@@ -25,6 +26,8 @@ METRICS = ",".join([*SHARES, BYTES])
 RULES = {
     "uncoalesced": ("UncoalescedGlobalAccess", "MemoryCacheAccessPattern"),
     "bank-conflicts": ("SharedMemoryConflicts", "UncoalescedSharedAccess"),
+    "hot-spot": ("WorkloadImbalance",),
+    "remote-memory": ("MemoryApertureUsage",),
     "divergence": ("ThreadDivergence",),
     "partial-warps": ("LaunchConfiguration", "ThreadDivergence"),
     "small-grid": ("LaunchConfiguration",),
@@ -64,6 +67,8 @@ PAIRS = [
     Pair("total", "atomics", "16384, 256"),
     Pair("counters", "atomics", "16384, 256"),
     Pair("product", "rereads", "dim3(64, 64), dim3(32, 32)"),
+    Pair("one_flag", "hot-spot", "16384, 256"),
+    Pair("from_host", "remote-memory", "16384, 256", arguments=(", pinned", ", x")),
     Pair("long_and_short", "divergence", "16384, 256"),
     Pair("odd_and_even", "divergence", "16384, 256"),
     Pair("half_warps", "partial-warps", "65536, 16", "4096, 256"),
@@ -88,7 +93,7 @@ PAIRS = [
 def program(kernels: str, launches: str) -> str:
     return f"""{kernels}
 __global__ void fill(float *p) {{ p[id()] = __sinf(id() % 9973); }}
-int main() {{ float *x, *y; cudaMalloc(&x, 16l * N); cudaMalloc(&y, 4l * N); {SMS}
+int main() {{ float *x, *y; cudaMalloc(&x, 16l * N); cudaMalloc(&y, 4l * N); {SETUP}
 fill<<<N / 64, 256>>>(x);
 {launches}
 return cudaDeviceSynchronize(); }}"""
@@ -167,7 +172,7 @@ def main() -> int:
     theirs = run_ncu(SOURCE, slow, "--set", "full", "--metrics", METRICS)
     with Kernel() as nb:
         nb.run(SOURCE)
-        nb.run(f"float *x = nspy_randn(4l * N), *y = nspy_zeros(N); {SMS}")
+        nb.run(f"float *x = nspy_randn(4l * N), *y = nspy_zeros(N); {SETUP}")
         results = [
             judge(nb, pair, [row for row in theirs if int(row["ID"]) == index])
             for index, pair in enumerate(PAIRS)

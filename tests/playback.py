@@ -15,10 +15,12 @@ from jupyter_client.manager import KernelManager
 
 DATA = Path(__file__).parent / "data"
 # Of src/record/record.h.
-NAME, METRICS, COUNT, SAMPLES = 14, 34, 35, 36
+NAME, METRICS, COUNT, SAMPLES, NOTE, EXCESS = 14, 34, 35, 36, 40, 45
+CUPTI_REPLAY = 9
 # By the driver's numbers: SMs, L2's size, and the threads, blocks, shared memory and registers that
-# fit on an SM, with the shared memory that a block may have and that the driver adds.
-H200 = "16=132 38=62914560 39=2048 106=32 81=233472 82=65536 97=232448 111=1024"
+# fit on an SM, with the shared memory that a block may have and that the driver adds. Then DRAM's
+# clock and width.
+H200 = "16=132 38=62914560 39=2048 106=32 81=233472 82=65536 97=232448 111=1024 36=3201000 37=6016"
 
 
 def install(prefix, folder):
@@ -74,9 +76,11 @@ class Player:
         out.append(frame(NAME, texts(symbol)))
         return len(self.symbols) - 1
 
-    def counts(self, launches):
+    def counts(self, launches, by_cupti=False):
         metrics = list(dict.fromkeys(name for launch in launches for name in launch["values"]))
         out = [frame(METRICS, texts(*metrics))]
+        if by_cupti:
+            out.append(frame(NOTE, struct.pack("I", CUPTI_REPLAY).ljust(104, b"\0")))
         for launch in launches:
             head = [self.name(launch["symbol"], out), 0, 0, launch["registers"], 0, launch["local"]]
             head += [*launch["grid"], *launch["block"], launch["shared"]]
@@ -84,14 +88,19 @@ class Player:
             out.append(frame(COUNT, struct.pack(f"=13I{len(values)}d", *head, *values)))
         (self.work / "counts.records").write_bytes(b"".join(out))
 
-    def samples(self, symbol, samples):
-        """Each is a file, a line, an offset, a stall and a count."""
+    def samples(self, symbol, samples, excess=((),)):
+        """Each is a file, a line, an offset, a stall and a count. `excess` has a list for each
+        launch, of a file, a line, an offset, sectors and wavefronts."""
         out = []
         name = self.name(symbol, out)
         for file, line, offset, stall, count in samples:
             out.append(
                 frame(SAMPLES, struct.pack("3I", name, line, count) + texts(file, stall, offset))
             )
+        for launch in excess:
+            out.append(frame(EXCESS, struct.pack("4I2Q", name, 1, 0, 0, 0, 0) + texts("")))
+            for file, *numbers in launch:
+                out.append(frame(EXCESS, struct.pack("4I2Q", name, 0, *numbers) + texts(file)))
         (self.work / "samples.records").write_bytes(b"".join(out))
 
 

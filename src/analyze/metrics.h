@@ -13,6 +13,7 @@
 #define MEMORY_PCT "gpu__compute_memory_throughput.avg.pct_of_peak_sustained_elapsed"
 #define DRAM_PCT "gpu__dram_throughput.avg.pct_of_peak_sustained_elapsed"
 #define L2_PCT "lts__throughput.avg.pct_of_peak_sustained_elapsed"
+#define BUSIEST_SLICE_PCT "lts__throughput.max.pct_of_peak_sustained_elapsed"
 #define L1_PCT "l1tex__throughput.avg.pct_of_peak_sustained_active"
 #define ACHIEVED_OCCUPANCY "sm__warps_active.avg.pct_of_peak_sustained_active"
 #define THEORETICAL_OCCUPANCY "sm__maximum_warps_per_active_cycle_pct"
@@ -30,6 +31,9 @@
 #define L2_READ_BYTES "l1tex__m_xbar2l1tex_read_bytes.sum"
 #define L2_WRITE_BYTES "l1tex__m_l1tex2xbar_write_bytes.sum"
 #define SHARED_WAVEFRONTS "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum"
+/* Sectors in the host's memory ("sysmem") or another GPU's ("peer"). On Blackwell, the unit that
+ * counts them has "sys" before its name. */
+#define REMOTE_SECTORS(memory) "lts__t_sectors_srcunit_tex_aperture_" memory ".sum"
 /* `op` is a kind of access, as "ld" or "st". */
 #define SECTORS(op) "l1tex__t_sectors_pipe_lsu_mem_global_op_" op ".sum"
 #define REQUESTS(op) "l1tex__t_requests_pipe_lsu_mem_global_op_" op ".sum"

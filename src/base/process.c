@@ -106,27 +106,32 @@ static gboolean forward(int *fd, gboolean is_stderr, process_reader *reader, voi
     return size > 0;
 }
 
+static gboolean follow(process *child, process_reader *reader, void *context, int *wait_status,
+                       GError **error)
+{
+    /* Not until end of file: a program left in the background may hold the pipes open. */
+    for (gboolean ended = FALSE; !ended;) {
+        struct pollfd waits[] = {
+            {child->out, POLLIN, 0}, {child->err, POLLIN, 0}, {interrupt_fd(), POLLIN, 0}};
+        poll(waits, G_N_ELEMENTS(waits), child->out < 0 && child->err < 0 ? 1 : 25);
+        if (!interrupt_check(error)) {
+            process_finish(child, 0);
+            return FALSE;
+        }
+        ended = process_has_ended(child);
+        forward(&child->out, FALSE, reader, context);
+        forward(&child->err, TRUE, reader, context);
+    }
+    *wait_status = process_finish(child, 0);
+    return TRUE;
+}
+
 gboolean process_run(const process_options *options, process_reader *reader, void *context,
                      int *wait_status, GError **error)
 {
     process child;
-    if (!process_start(&child, options, error))
-        return FALSE;
-    /* Not until end of file: a program left in the background may hold the pipes open. */
-    for (gboolean ended = FALSE; !ended;) {
-        struct pollfd waits[] = {
-            {child.out, POLLIN, 0}, {child.err, POLLIN, 0}, {interrupt_fd(), POLLIN, 0}};
-        poll(waits, G_N_ELEMENTS(waits), child.out < 0 && child.err < 0 ? 1 : 25);
-        if (!interrupt_check(error)) {
-            process_finish(&child, 0);
-            return FALSE;
-        }
-        ended = process_has_ended(&child);
-        forward(&child.out, FALSE, reader, context);
-        forward(&child.err, TRUE, reader, context);
-    }
-    *wait_status = process_finish(&child, 0);
-    return TRUE;
+    return process_start(&child, options, error) &&
+           follow(&child, reader, context, wait_status, error);
 }
 
 static void collect(void *text, gboolean is_stderr, const char *data, size_t size)
@@ -135,13 +140,19 @@ static void collect(void *text, gboolean is_stderr, const char *data, size_t siz
     g_string_append_len(text, data, (gssize)size);
 }
 
-char *process_output(const char *const *argv)
+char *process_collect(process *self)
 {
     GString *text = g_string_new(NULL);
     int status = 0;
-    process_options options = {.argv = argv, .merge_output = TRUE};
-    gboolean ran = process_run(&options, collect, text, &status, NULL);
+    gboolean ran = self->pid && follow(self, collect, text, &status, NULL);
     return g_string_free(text, !ran || status);
+}
+
+char *process_output(const char *const *argv)
+{
+    process child;
+    process_start(&child, &(process_options){.argv = argv, .merge_output = TRUE}, NULL);
+    return process_collect(&child);
 }
 
 const char *signal_name(int number)

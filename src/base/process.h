@@ -42,6 +42,8 @@ gboolean process_run(const process_options *options, process_reader *reader, voi
 
 /* What a command printed, stdout and stderr together; NULL unless it succeeded. */
 char *process_output(const char *const *argv);
+/* The same for one that was started earlier, or that failed to start. */
+char *process_collect(process *self);
 
 /* What follows "SIG" in the name of a signal that ends a process: "SEGV". "NAL" if it has none. */
 const char *signal_name(int number);

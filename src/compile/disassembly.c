@@ -3,7 +3,6 @@
 #include <glib/gstdio.h>
 
 #include "base/places.h"
-#include "base/process.h"
 #include "base/text.h"
 #include "compile/machine_code.h"
 
@@ -103,30 +102,60 @@ static void read_kernels(const char *sass, const char *toolkit_root, GHashTable 
     }
 }
 
-const char *disassemble(const compiler *self, const build *made, const char *kernel,
-                        int architecture, gboolean is_alone, GHashTable *code)
+/* nvdisasm is slow to start, so it reads all of a cubin unless that has a library's kernels. */
+static gboolean is_small(GBytes *cubin) { return g_bytes_get_size(cubin) <= 256 << 10; }
+
+/* `only` is the index of one kernel's symbol, or 0 for all. FALSE if there is no nvdisasm. */
+static gboolean start(disassembly *self, const compiler *owner, const build *made, GBytes *cubin,
+                      int only)
 {
-    /* nvdisasm is slow to start, so it reads all of a cubin unless that has a library's kernels. */
-    enum { LARGEST_WHOLE = 256 << 10 };
+    g_autofree char *program = toolkit_program(owner->toolkit, "nvdisasm");
+    g_autofree char *one = only ? g_strdup_printf("--cuda-function-index=%d", only) : NULL;
+    disassembly_clear(self);
+    if (!program)
+        return FALSE;
+    self->cubin = g_bytes_ref(cubin);
+    self->path = compiler_file(owner, made->id, "shown.cubin");
+    const char *argv[] = {program, "-c", "-gi", self->path, one, NULL};
+    if (g_file_set_contents_full(self->path, g_bytes_get_data(cubin, NULL),
+                                 (gssize)g_bytes_get_size(cubin), G_FILE_SET_CONTENTS_NONE, 0600,
+                                 NULL))
+        process_start(&self->reader, &(process_options){.argv = argv, .merge_output = TRUE}, NULL);
+    return TRUE;
+}
+
+void disassembly_begin(disassembly *self, const compiler *owner, const build *made,
+                       int architecture)
+{
+    g_autoptr(GBytes) cubin = machine_code_cubin(made->path, NULL, architecture, &(int){0});
+    if (cubin && is_small(cubin))
+        start(self, owner, made, cubin, 0);
+}
+
+void disassembly_clear(disassembly *self)
+{
+    process_finish(&self->reader, 0);
+    if (self->path)
+        g_unlink(self->path);
+    g_clear_pointer(&self->path, g_free);
+    g_clear_pointer(&self->cubin, g_bytes_unref);
+}
+
+const char *disassemble(disassembly *self, const compiler *owner, const build *made,
+                        const char *kernel, int architecture, gboolean is_alone, GHashTable *code)
+{
     int symbol = 0;
     g_autoptr(GBytes) cubin = machine_code_cubin(made->path, kernel, architecture, &symbol);
     if (!cubin)
         return NULL;
-    g_autofree char *program = toolkit_program(self->toolkit, "nvdisasm");
-    if (!program)
+    int only = is_alone || !is_small(cubin) ? symbol : 0;
+    gboolean has_begun = !only && self->cubin && g_bytes_equal(self->cubin, cubin);
+    if (!has_begun && !start(self, owner, made, cubin, only))
         return "this toolkit lacks nvdisasm: pip install nvidia-cuda-nvdisasm";
-    g_autofree char *path = compiler_file(self, made->id, "shown.cubin");
-    g_autofree char *one = is_alone || g_bytes_get_size(cubin) > LARGEST_WHOLE
-                               ? g_strdup_printf("--cuda-function-index=%d", symbol)
-                               : NULL;
-    g_autofree char *sass =
-        g_file_set_contents(path, g_bytes_get_data(cubin, NULL), (gssize)g_bytes_get_size(cubin),
-                            NULL)
-            ? process_output((const char *[]){program, "-c", "-gi", path, one, NULL})
-            : NULL;
-    g_unlink(path);
+    g_autofree char *sass = process_collect(&self->reader);
+    disassembly_clear(self);
     if (!sass)
         return "nvdisasm could not read the kernels. It may be older than nvcc";
-    read_kernels(sass, self->toolkit->root, code);
+    read_kernels(sass, owner->toolkit->root, code);
     return NULL;
 }

@@ -144,7 +144,7 @@ static int find_kernel(const image *code, const char *kernel)
             g_autofree char *own = name && GELF_ST_TYPE(symbol.st_info) == STT_FUNC
                                        ? text_demangle_symbol(name)
                                        : NULL;
-            found = g_strcmp0(own, kernel) ? 0 : i;
+            found = own && (!kernel || !strcmp(own, kernel)) ? i : 0;
         }
     elf_end(cubin);
     return found;

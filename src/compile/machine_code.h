@@ -11,7 +11,8 @@ char *machine_code_digest(const char *path);
 char *device_code_digest(const char *path);
 
 /* The module's cubin that a GPU of this architecture, as 90, runs, if it has the kernel with this
- * demangled name; `*symbol` is then the kernel's index in its symbol table. Else NULL. */
+ * demangled name; `*symbol` is then the kernel's index in its symbol table. Else NULL. If
+ * `kernel` is NULL, any kernel will do. */
 GBytes *machine_code_cubin(const char *path, const char *kernel, int architecture, int *symbol);
 /* Whether the module's device code calls printf. */
 gboolean device_code_prints(const char *path);

@@ -19,6 +19,8 @@ void add_summary_metrics(const catalogue *known, GPtrArray *names)
         BOTH(CONFLICTS) BOTH(WAVEFRONTS) SHARED_WAVEFRONTS,
         BOTH(LOCAL_ACCESSES) BOTH(LOCAL_SECTORS),
         CONFLICTS("atom") " " WAVEFRONTS("atom") " " ATOMIC_PCT("max") " " ATOMIC_PCT("avg"),
+        REMOTE_SECTORS("sysmem") " " REMOTE_SECTORS("peer") " " BUSIEST_SLICE_PCT,
+        "sys" REMOTE_SECTORS("sysmem") " sys" REMOTE_SECTORS("peer"),
         DRAM_BYTES " " L2_READ_BYTES " " L2_WRITE_BYTES};
     for (size_t i = 0; i < G_N_ELEMENTS(groups); i++)
         catalogue_add_known(known, groups[i], names);
@@ -56,6 +58,8 @@ table *findings_table(const GArray *kernels, kernel_code *code)
                  {"spills", find_spills},
                  {"atomics", find_atomics},
                  {"rereads", find_rereads},
+                 {"hot-spot", find_hot_spot},
+                 {"remote-memory", find_remote_memory},
                  {"divergence", find_divergence},
                  {"partial-warps", find_partial_warps},
                  {"low-occupancy", find_low_occupancy},

@@ -181,3 +181,45 @@ finding find_rereads(const counted *kernel)
                 "tiles through shared memory. The gain is for half the reads.",
         gain_from_less_work(kernel, after), .opcodes = "^(LDG|LD\\b|UTMALDG|UBLKCP)"};
 }
+
+finding find_hot_spot(const counted *kernel)
+{
+    double busiest = counted_value(kernel, BUSIEST_SLICE_PCT), mean = counted_value(kernel, L2_PCT);
+    /* A slice that is busy with atomics is that other finding. */
+    if (!(busiest >= 100 * NEAR_PEAK && busiest > 2 * mean) ||
+        counted_value(kernel, ATOMIC_PCT("max")) > 20)
+        return (finding){0};
+    return (finding){
+        g_strdup_printf("Accesses crowd onto a few addresses: the busiest slice of L2 is at %.0f%% "
+                        "of its peak, and the average one at %.0f%%.",
+                        busiest, mean),
+        "Read a value that all threads need once for each block, or let L1 keep it: volatile and "
+        "__ldcg go to L2 every time. Give each block its own place to write.",
+        gain_from_less_time(kernel, mean / busiest, loads_of(kernel)),
+        .opcodes = "^(LDG|LD\\b|STG|ST\\b)"};
+}
+
+finding find_remote_memory(const counted *kernel)
+{
+#define REMOTE_BYTES(memory)                                            \
+    (SECTOR_BYTES * fmax(counted_value(kernel, REMOTE_SECTORS(memory)), \
+                         counted_value(kernel, "sys" REMOTE_SECTORS(memory))))
+    double host = REMOTE_BYTES("sysmem"), peer = REMOTE_BYTES("peer"), remote = host + peer;
+#undef REMOTE_BYTES
+    /* Under 2 bytes in a nanosecond is a small part of what the slowest link carries. */
+    if (!(remote > 2 * counted_value(kernel, GPU_TIME) && remote > 0.1 * l2_bytes(kernel)) ||
+        loads_most(loads_of(kernel)) >= NEAR_PEAK)
+        return (finding){0};
+    g_autofree char *amount = units_format(value_real(remote), "B");
+    loads after = loads_of(kernel);
+    /* DRAM would take those bytes. It moves its bus's width twice in a cycle. */
+    double dram_peak =
+        2e-6 * kernel->device->memory_clock_khz * kernel->device->memory_bus_bits / 8;
+    after.dram += dram_peak ? remote / counted_value(kernel, GPU_TIME) / dram_peak : 0;
+    return (finding){g_strdup_printf("It moves %s to or from %s memory, at %.3g GB/s.", amount,
+                                     host > peer ? "the host's" : "another GPU's",
+                                     remote / counted_value(kernel, GPU_TIME)),
+                     "Keep the data in this GPU's memory. The gain leaves out the copy that puts "
+                     "it there, so it is real only if the data is used again.",
+                     gain_from_less_time(kernel, 0, after), .opcodes = "^(LDG|LD\\b|STG|ST\\b)"};
+}

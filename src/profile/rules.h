@@ -18,6 +18,7 @@ typedef finding rule(const counted *kernel);
 
 /* memory_rules.c */
 rule find_uncoalesced, find_bank_conflicts, find_spills, find_atomics, find_rereads;
+rule find_hot_spot, find_remote_memory;
 /* launch_rules.c */
 rule find_small_grid, find_low_occupancy, find_tail, find_partial_warps, find_imbalance;
 /* instruction_rules.c */

@@ -162,6 +162,17 @@ static gboolean run_in_notebook(const job *task, const unit *built, run_order or
     return ok;
 }
 
+/* Findings and samples need the machine code, which is read while the profile runs. */
+static void expect_lines(runnable *self, const run_order *order)
+{
+    const device_record *device = order->request.flags & (RUN_COUNT_KERNELS | RUN_SAMPLE)
+                                      ? hardware_device(job_gpus(self->task), 0)
+                                      : NULL;
+    if (device && !self->machine_code.cubin)
+        disassembly_begin(&self->machine_code, job_compiler(self->task), &self->built->build,
+                          10 * device->major + device->minor);
+}
+
 static gboolean run_ordered(void *context, const run_order *order, outcome **run, GError **error)
 {
     runnable *self = context;
@@ -176,6 +187,7 @@ static gboolean run_ordered(void *context, const run_order *order, outcome **run
         journal_add(task, self->built, (order->request.flags & RUN_TRACE) != 0);
     if (is_first && !before_first_run(task, self->built, error))
         return FALSE;
+    expect_lines(self, order);
     if (self->is_program)
         return program_run(self, order, run, error);
     run_order own = *order;
@@ -194,9 +206,9 @@ static char *read_line(void *context, const char **file, int line)
 
 static const char *read_code(void *context, const char *kernel, int architecture, GHashTable *code)
 {
-    const runnable *self = context;
-    return self->built ? disassemble(job_compiler(self->task), &self->built->build, kernel,
-                                     architecture, FALSE, code)
+    runnable *self = context;
+    return self->built ? disassemble(&self->machine_code, job_compiler(self->task),
+                                     &self->built->build, kernel, architecture, FALSE, code)
                        : NULL;
 }
 
@@ -215,6 +227,7 @@ void runnable_free(runnable *self)
 {
     if (self->is_program)
         program_finish(self);
+    disassembly_clear(&self->machine_code);
     unit_clear(&self->own);
     unit_clear(&self->alone);
     g_free(self);

@@ -198,8 +198,8 @@ static const char *read_code(void *context, const char *kernel, int architecture
         owner = cubin ? next : owner;
         owners += cubin != NULL;
     }
-    const char *problem = owners == 1 ? disassemble(job_compiler(task), owner, kernel, architecture,
-                                                    modules->len > 1, code)
+    const char *problem = owners == 1 ? disassemble(&(disassembly){0}, job_compiler(task), owner,
+                                                    kernel, architecture, modules->len > 1, code)
                                       : NULL;
     discard_modules(task, modules);
     return problem;

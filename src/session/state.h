@@ -2,6 +2,7 @@
 #ifndef NSPY_SESSION_STATE_H
 #define NSPY_SESSION_STATE_H
 
+#include "compile/disassembly.h"
 #include "session/code.h"
 #include "session/history.h"
 
@@ -39,6 +40,7 @@ struct runnable {
     unit own;          /* a cell, or a program with the notebook's definitions */
     unit alone;        /* a program as it is */
     const unit *built; /* the one of those that runs; NULL if there is nothing to run */
+    disassembly machine_code;
     /* For a program. */
     notebook *draft;
     runner *worker;

@@ -126,7 +126,8 @@ static gboolean is_warm_enough(const sampler *self, const track *next)
 {
     if (self->spec->warmups >= 0)
         return next->warmups >= self->spec->warmups;
-    if (self->sweep->timing != METRIC_HOST_TIME && seconds_now() - self->first_run_at < WAKE_S)
+    if (self->sweep->timing != METRIC_HOST_TIME && !self->thermal.is_awake &&
+        seconds_now() - self->first_run_at < WAKE_S)
         return FALSE;
     return self->pace.is_quick || next->spent_s > self->pace.budget_s / 4 ||
            is_steady(next->recent_ns, MIN(next->warmups, G_N_ELEMENTS(next->recent_ns)));

@@ -9,6 +9,7 @@
 
 typedef struct thermal_guard {
     gboolean is_on;
+    gboolean is_awake; /* the GPU has been seen at its full clocks */
     double wait_c, continue_c, read_at;
 } thermal_guard;
 

@@ -3,10 +3,19 @@
 
 #define READ_EVERY_S 0.1
 
+/* A GeForce card runs its memory a few percent below the stated clock while it computes. */
+static gboolean sensors_show_full_clocks(const sensors_record *sensors, const device_record *device)
+{
+    return sensors->sm_mhz > 0 && sensors->sm_mhz >= device->clock_khz / 1000 &&
+           sensors->memory_mhz >= 0.95 * device->memory_clock_khz / 1000;
+}
+
 /* Negative if unknown. */
 static double read_headroom(sampler *self, sensors_record *sensors)
 {
-    *sensors = self->body->read_sensors(self->body, self->sweep->device);
+    const device_record *device = self->sweep->device;
+    *sensors = self->body->read_sensors(self->body, device);
+    self->thermal.is_awake |= sensors_show_full_clocks(sensors, device);
     self->thermal.read_at = seconds_now();
     return sensors->temperature_c < 0 || sensors->slowdown_c <= 0
                ? -1

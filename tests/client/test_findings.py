@@ -141,6 +141,15 @@ def test_the_answer_comes_first_and_the_rest_is_folded_in_an_archive_too(nb, pla
     assert "<details>" not in asked.displays(TABLE)[1]["data"]["text/html"]
 
 
+def remote(host=0, peer=0, unit="lts"):
+    sectors = f"{unit}__t_sectors_srcunit_tex_aperture"
+    traffic = {
+        "l1tex__m_xbar2l1tex_read_bytes.sum": 2**22,
+        "l1tex__m_l1tex2xbar_write_bytes.sum": 0,
+    }
+    return traffic | {f"{sectors}_sysmem.sum": host, f"{sectors}_peer.sum": peer}
+
+
 ATOMIC = "lts__d_atomic_input_cycles_active"
 SHARED = "l1tex__data_pipe_lsu_wavefronts_mem_shared"
 # A launch, and its one finding: the name, the gain and words of the evidence.
@@ -188,9 +197,37 @@ CASES = [
         made_up(loads={"l2": 80}, values={"l1tex__m_xbar2l1tex_read_bytes.sum": 2**30}),
         ("rereads", 1.9, "1 GiB from L2"),
     ),
+    (
+        made_up(loads={"l2": 20}, values={f"lts__throughput.max{ELAPSED}": 80}),
+        ("hot-spot", 3.7, "at 80% of its peak, and the average one at 20%"),
+    ),
+    (
+        made_up(values=remote(host=2**17)),
+        ("remote-memory", 6.2, "4 MiB to or from the host's memory, at 41.9 GB/s"),
+    ),
+    (
+        made_up(values=remote(peer=2**17, unit="syslts")),
+        ("remote-memory", 6.2, "another GPU's memory"),
+    ),
+    (
+        made_up(
+            loads={"sm": 90},
+            values={
+                f"sm__inst_executed_pipe_xu{ACTIVE}": 90,
+                "sm__inst_executed_pipe_xu.sum": 6e5,
+                "sm__inst_executed_pipe_fp64.sum": 3e5,
+            },
+        ),
+        ("double-precision", 7.3, "converts to and from double is 90% busy"),
+    ),
+    (
+        made_up(threads=32, values={f"sm__warps_active{ACTIVE}": 9}),
+        ("low-occupancy", 6.6, "at 32 threads a block"),
+    ),
 ]
 # Each has a fault's sign, and nothing to gain from mending it.
 HEALTHY = [
+    made_up(values=remote(host=1)),
     made_up(threads=100, loads={"dram": 90}),
     made_up(loads={"dram": 85}, values=stalls(long_scoreboard=50, selected=1)),
     made_up(blocks=1, threads=1, values={TIME: 3500} | stalls(imc_miss=9, selected=1)),
@@ -247,6 +284,7 @@ def test_the_other_rules(nb, play):
     )
     bounds = [verdicts[f"k{len(CASES) + i}"]["Bound"] for i in range(len(HEALTHY))]
     assert bounds == [
+        "latency",
         "dram",
         "dram",
         "launch",
@@ -281,14 +319,16 @@ def test_missing_counters_give_no_verdict_and_no_finding(nb, play):
 def test_printfs_arguments_are_not_spills_and_its_repeats_are_explained(nb, play):
     nb.run('__global__ void tell(int v) { printf("%d %d\\n", v, threadIdx.x); }')
     spilling = captured("faulty")[4]
-    play.counts([spilling | {"symbol": "_Z4telli"}, spilling])
+    play.counts([spilling | {"symbol": "_Z4telli"}, spilling], by_cupti=True)
     cell = profile(nb, "tell<<<1, 1>>>(1); launch_faulty(0, 0);")
     assert [(name(row), row["Finding"]) for row in cell.table("findings")] == [
         ("window<true>", "spills")
     ]
     assert "prints again in each pass" in cell.stderr
-    play.counts([spilling])
+    play.counts([spilling], by_cupti=True)
     assert "prints again" not in profile(nb).stderr
+    play.counts([spilling])
+    assert "prints again" not in profile(nb, "tell<<<1, 1>>>(1); launch_faulty(0, 0);").stderr
 
 
 def test_of_several_lines_the_samples_choose_and_else_the_loops(nb, play):
@@ -313,6 +353,36 @@ def test_of_several_lines_the_samples_choose_and_else_the_loops(nb, play):
         "findings",
         "lines",
     ]
+
+
+def test_the_line_that_wastes_sectors_is_the_one_at_fault_whatever_the_samples_say(nb, play):
+    nb.run("""__global__ void both(const float *x, float *y) {
+    float sum = x[threadIdx.x * 32];
+    sum += y[threadIdx.x];
+    y[threadIdx.x] = sum;
+}""")
+    launch, call = captured("faulty")[0] | {"symbol": "_Z4bothPKfPf"}, "both<<<1, 1>>>(0, 0);"
+    profile(nb, call, "")
+    loads = {
+        p.line: p.offset for p in playback.places(nb, "both", launch["symbol"]) if "LDG" in p.text
+    }
+    samples = [("In[2]", 3, loads[3], "lg_throttle", 50)]
+    play.counts([launch])
+    play.samples(launch["symbol"], samples, [[("In[2]", 2, loads[2], n, 0)] for n in (20, 36)])
+    cell = profile(nb, call, "--set sol --lines")
+    assert [(row["Line"], row["OtherLines"]) for row in cell.table("findings")] == [(2, None)]
+    for table in "lines", "sass":
+        rows = [
+            (r["Line"], r["Samples"], r["ExcessSectors"], r["ExcessWavefronts"])
+            for r in cell.table(table)
+        ]
+        assert sorted(rows) == [(2, 0, 28, 0), (3, 50, 0, 0)]
+    shown = cell.displays(TABLE)[2]["data"]["text/plain"]
+    assert "Wasted" in shown and "Conflicts" not in shown
+    play.samples(launch["symbol"], samples, excess=[])
+    cell = profile(nb, call, "--lines")
+    assert [row["ExcessSectors"] for row in cell.table("lines")] == [None]
+    assert "bank conflicts were not counted" in cell.stderr
 
 
 def test_samples_in_the_toolkits_headers_count_at_the_line_that_called_them(nb, play):
@@ -348,13 +418,14 @@ template <int N> void many() {
     assert [(row["Cell"], row["Line"]) for row in cell.table("findings")] == [("In[1]", 4)]
 
 
-def test_dram_bytes_come_with_a_caveat_unless_they_are_far_more_than_l2_holds(nb, play):
-    for size, metric, is_said in (
-        (2**27, "dram__bytes.sum", 1),
-        (2**32, "dram__bytes.sum", 0),
-        (2**27, TIME, 0),
+def test_dram_bytes_of_cuptis_replay_have_a_caveat_unless_far_more_than_l2_holds(nb, play):
+    for size, metric, by_cupti, is_said in (
+        (2**27, "dram__bytes.sum", True, 1),
+        (2**27, "dram__bytes.sum", False, 0),
+        (2**32, "dram__bytes.sum", True, 0),
+        (2**27, TIME, True, 0),
     ):
-        play.counts([made_up(values={"dram__bytes.sum": size})])
+        play.counts([made_up(values={"dram__bytes.sum": size})], by_cupti)
         shown = profile(nb, options=f"--metrics {metric}").displays(TABLE)
         assert sum("does not empty L2" in c["data"]["text/html"] for c in shown) == is_said
 

@@ -295,7 +295,9 @@ nspy.expect(nb.y, 2 * x)""")
 def test_the_example(torch, start):
     pytest.importorskip("triton")
     path = Path(__file__).parents[2] / "examples/python/rmsnorm.ipynb"
-    _, cells = run_notebook.run(path, start(KernelManager(kernel_name="python3")))
+    # ipykernel's shutdown would wait for torch.compile's pool of workers.
+    kernel = start(KernelManager(kernel_name="python3"), TORCHINDUCTOR_COMPILE_THREADS="1")
+    _, cells = run_notebook.run(path, kernel)
     assert [cell.error for cell in cells] == [""] * len(cells)
     said = [line for cell in cells for line in cell.stderr.splitlines() if "warning" in line]
     # The notebook's text explains what torch.compile does on the host.

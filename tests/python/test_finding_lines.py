@@ -9,7 +9,7 @@ def test_a_finding_has_its_line_in_the_module_that_was_called(
     _, env = playback.install(prefix, tmp_path)
     for name, value in (env | {"PYTHONPATH": tmp_path / "prefix/lib/nspy/python"}).items():
         monkeypatch.setenv(name, str(value))
-    playback.Player(tmp_path).counts(playback.captured("faulty")[:1])
+    playback.Player(tmp_path).counts(playback.captured("faulty")[:1], by_cupti=True)
     said = script(f"""
         import contextlib, pathlib, sys, nspy
         sys.stderr = sys.stdout

@@ -74,6 +74,8 @@ static gboolean may_lack(const char *chip, const char *metric)
 {
     return (strstr(metric, "_ldgsts") && starts_with(chip, "TU")) ||
            (strstr(metric, "_stsm") && !starts_with(chip, "GH") && !starts_with(chip, "GB")) ||
+           (strstr(metric, "_aperture_") &&
+            starts_with(metric, "sys") != starts_with(chip, "GB")) ||
            (strstr(metric, "_gmma_") && !starts_with(chip, "GH")) ||
            (strstr(metric, "_imc_miss_") && starts_with(chip, "GB"));
 }
