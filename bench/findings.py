@@ -16,8 +16,11 @@ from pathlib import Path
 from nspy_client import Json, Kernel
 
 SOURCE = Path(__file__).with_suffix(".cu").read_text()
+FILL = "__global__ void fill(float *p) { p[id()] = __sinf(id() % 9973); }"
 SETUP = """int sms; cudaDeviceGetAttribute(&sms, cudaDevAttrMultiProcessorCount, 0);
-float *pinned; cudaMallocHost(&pinned, N);"""
+float *x, *y, *pinned;
+cudaMalloc(&x, 16l * N), cudaMalloc(&y, 4l * N), cudaMallocHost(&pinned, N);
+fill<<<N / 64, 256>>>(x);"""
 PEAK = ".avg.pct_of_peak_sustained_elapsed"
 SHARES = [f"{unit}_throughput{PEAK}" for unit in ("sm_", "gpu__compute_memory", "gpu__dram")]
 BYTES = "dram__bytes.sum"
@@ -91,12 +94,9 @@ PAIRS = [
 
 
 def program(kernels: str, launches: str) -> str:
-    return f"""{kernels}
-__global__ void fill(float *p) {{ p[id()] = __sinf(id() % 9973); }}
-int main() {{ float *x, *y; cudaMalloc(&x, 16l * N); cudaMalloc(&y, 4l * N); {SETUP}
-fill<<<N / 64, 256>>>(x);
-{launches}
-return cudaDeviceSynchronize(); }}"""
+    return (
+        f"{kernels}\n{FILL}\nint main() {{ {SETUP}\n{launches}\nreturn cudaDeviceSynchronize(); }}"
+    )
 
 
 def run_ncu(kernels: str, launches: str, *options: str) -> list[Json]:
@@ -172,7 +172,7 @@ def main() -> int:
     theirs = run_ncu(SOURCE, slow, "--set", "full", "--metrics", METRICS)
     with Kernel() as nb:
         nb.run(SOURCE)
-        nb.run(f"float *x = nspy_randn(4l * N), *y = nspy_zeros(N); {SETUP}")
+        nb.run(f"{FILL}\n{SETUP}")
         results = [
             judge(nb, pair, [row for row in theirs if int(row["ID"]) == index])
             for index, pair in enumerate(PAIRS)

@@ -19,6 +19,9 @@ typedef struct checkpoint {
     void *state;
 } checkpoint;
 
+/* For the counters' buffers, and for the kernel's local memory. */
+enum { RESERVED_MIB = 512 };
+
 typedef CUptiResult checkpoint_function(checkpoint *self);
 
 static checkpoint_function *save, *restore, *discard;
@@ -61,15 +64,38 @@ static void hide_output(void)
     is_replaying = true;
 }
 
+/* What did not fit would go to the host, and have to come back for each pass. */
+static bool copy_fits(void)
+{
+    __typeof__(cuMemGetInfo) *get_memory = host.driver_function("cuMemGetInfo_v2");
+    size_t free_bytes = 0, total = 0;
+    return get_memory && !get_memory(&free_bytes, &total) &&
+           total - free_bytes + ((size_t)RESERVED_MIB << 20) < free_bytes;
+}
+
+/* The driver may put off loading a kernel and its variables until the launch, when it would be too
+ * late to save them. The handle is a CUkernel or a CUfunction, and only trying tells which. */
+static void load_kernel(void *handle)
+{
+    CUresult (*get_function)(void **, void *) = host.driver_function("cuKernelGetFunction");
+    CUresult (*load)(void *) = host.driver_function("cuFuncLoad");
+    void *function = NULL;
+    if (get_function && load)
+        load(get_function(&function, handle) == CUDA_SUCCESS ? function : handle);
+}
+
+static bool is_extended(void) { return strstr(launch->functionName, "KernelEx"); }
+
 bool replay_begin(const CUpti_CallbackData *call)
 {
     launch = call;
     launcher = host.driver_function(call->functionName);
-    /* The room is for the counters' buffers, and for the kernel's local memory. */
-    saved = (checkpoint){sizeof saved, call->context, .reserved_device_mib = 512};
-    if (!launcher || !replay_is_possible() || !host.synchronise())
+    saved = (checkpoint){sizeof saved, call->context, .reserved_device_mib = RESERVED_MIB};
+    if (!launcher || !replay_is_possible() || !host.synchronise() || !copy_fits())
         return false;
     activities_pause(true);
+    load_kernel(is_extended() ? ((const cuLaunchKernelEx_params *)call->functionParams)->f
+                              : ((const cuLaunchKernel_params *)call->functionParams)->f);
     if (save(&saved) != CUPTI_SUCCESS) {
         activities_pause(false);
         return false;
@@ -87,9 +113,8 @@ bool replay_launch(void)
         plain->blockDimY, plain->blockDimZ, plain->sharedMemBytes, plain->hStream, \
         plain->kernelParams
     CUresult result =
-        strstr(launch->functionName, "KernelEx")
-            ? ((__typeof__(cuLaunchKernelEx) *)launcher)(extended->config, extended->f,
-                                                         extended->kernelParams, extended->extra)
+        is_extended() ? ((__typeof__(cuLaunchKernelEx) *)launcher)(
+                            extended->config, extended->f, extended->kernelParams, extended->extra)
         : strstr(launch->functionName, "Cooperative")
             ? ((__typeof__(cuLaunchCooperativeKernel) *)launcher)(SHAPE)
             : ((__typeof__(cuLaunchKernel) *)launcher)(SHAPE, plain->extra);

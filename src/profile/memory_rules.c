@@ -185,9 +185,8 @@ finding find_rereads(const counted *kernel)
 finding find_hot_spot(const counted *kernel)
 {
     double busiest = counted_value(kernel, BUSIEST_SLICE_PCT), mean = counted_value(kernel, L2_PCT);
-    /* A slice that is busy with atomics is that other finding. */
-    if (!(busiest >= 100 * NEAR_PEAK && busiest > 2 * mean) ||
-        counted_value(kernel, ATOMIC_PCT("max")) > 20)
+    /* One address can be served in a quarter of a slice's cycles. Atomics are their own finding. */
+    if (!(busiest > 20 && busiest > 4 * mean) || counted_value(kernel, ATOMIC_PCT("max")) > 20)
         return (finding){0};
     return (finding){
         g_strdup_printf("Accesses crowd onto a few addresses: the busiest slice of L2 is at %.0f%% "
@@ -195,7 +194,7 @@ finding find_hot_spot(const counted *kernel)
                         busiest, mean),
         "Read a value that all threads need once for each block, or let L1 keep it: volatile and "
         "__ldcg go to L2 every time. Give each block its own place to write.",
-        gain_from_less_time(kernel, mean / busiest, loads_of(kernel)),
+        gain_from_less_time(kernel, fmax(mean / busiest, 1 - busiest / 25), loads_of(kernel)),
         .opcodes = "^(LDG|LD\\b|STG|ST\\b)"};
 }
 

@@ -26,6 +26,8 @@ static CUresult sweep_buffer(void *buffer, own_kernel with, size_t bytes_per_thr
     return kernels_launch(with, threads, NULL, (void *[]){&buffer, &threads});
 }
 
+/* `discards` also lets go of the lines that were read. That brings times nearer to ncu's, but
+ * DRAM's bytes agree better without it. */
 static CUresult flush_with(void *buffer, bool discards)
 {
     /* No amount of reading evicts a persisting line. A GPU that has none refuses this. */

@@ -158,7 +158,7 @@ static char *read_line(void *context, const char **file, int line)
 
 /* Python deletes a module's file once it is loaded, so those that the body called are built again,
  * as a rule from the cache. */
-static GPtrArray *build_used_modules(const job *task)
+static GPtrArray *build_used_modules(const job *task, gboolean *any_failed)
 {
     const json_t *commands = task->session->used_modules;
     GPtrArray *modules = g_ptr_array_new();
@@ -167,7 +167,9 @@ static GPtrArray *build_used_modules(const job *task)
         while (!json_equal(json_array_get(commands, first), json_array_get(commands, i)))
             first++;
         g_autofree unit *built = g_new0(unit, 1);
-        if (first == i && python_build_again(task, json_array_get(commands, i), built))
+        gboolean ok = first == i && python_build_again(task, json_array_get(commands, i), built);
+        *any_failed |= first == i && !ok;
+        if (ok)
             g_ptr_array_add(modules, g_steal_pointer(&built));
         else
             unit_clear(built);
@@ -189,7 +191,8 @@ static void discard_modules(const job *task, GPtrArray *modules)
 static const char *read_code(void *context, const char *kernel, int architecture, GHashTable *code)
 {
     const job *task = context;
-    GPtrArray *modules = build_used_modules(task);
+    gboolean any_failed = FALSE;
+    GPtrArray *modules = build_used_modules(task, &any_failed);
     const build *owner = NULL;
     guint owners = 0;
     for (guint i = 0; i < modules->len; i++) {
@@ -202,7 +205,8 @@ static const char *read_code(void *context, const char *kernel, int architecture
                                                     kernel, architecture, modules->len > 1, code)
                                       : NULL;
     discard_modules(task, modules);
-    return problem;
+    return !owners && any_failed ? "a module no longer builds: a header of its may have changed"
+                                 : problem;
 }
 
 static gboolean prints(void *context)
@@ -212,7 +216,7 @@ static gboolean prints(void *context)
     gboolean may = FALSE, does = FALSE;
     for (size_t i = 0; i < json_array_size(commands); i++)
         may |= strstr(json_text_at(json_array_get(commands, i), "source"), "printf") != NULL;
-    GPtrArray *modules = may ? build_used_modules(task) : g_ptr_array_new();
+    GPtrArray *modules = may ? build_used_modules(task, &(gboolean){FALSE}) : g_ptr_array_new();
     for (guint i = 0; i < modules->len; i++)
         does |= device_code_prints(((const unit *)modules->pdata[i])->build.path);
     discard_modules(task, modules);

@@ -1,12 +1,13 @@
 """Verdicts, findings and their lines, from records that are played back (see tests/playback.py).
-`faulty` and `mended` were captured on an H200. They have no stalls, atomics or cycles of single SMs,
-so the tests of those rules make their values up, starting from a captured launch."""
+`faulty`, `mended` and `pairs` were captured on an H200. Tests of a rule's edges make their values up,
+starting from a captured launch."""
 
 import io
 import os
 import re
 from pathlib import Path
 
+import findings
 import playback
 import pytest
 from nspy_client import TABLE
@@ -198,8 +199,8 @@ CASES = [
         ("rereads", 1.9, "1 GiB from L2"),
     ),
     (
-        made_up(loads={"l2": 20}, values={f"lts__throughput.max{ELAPSED}": 80}),
-        ("hot-spot", 3.7, "at 80% of its peak, and the average one at 20%"),
+        made_up(loads={"l2": 16}, values={f"lts__throughput.max{ELAPSED}": 80}),
+        ("hot-spot", 4.5, "at 80% of its peak, and the average one at 16%"),
     ),
     (
         made_up(values=remote(host=2**17)),
@@ -263,6 +264,24 @@ HEALTHY = [
         },
     ),
 ]
+
+
+def test_each_kind_is_found_first_at_its_line_and_not_in_its_fix(nb, play):
+    nb.run(findings.SOURCE)
+    play.counts(captured("pairs"))
+    launches = [pair.launch(is_fixed) for pair in findings.PAIRS for is_fixed in (False, True)]
+    cell = profile(nb, "float *x, *y, *pinned; int sms;" + "".join(launches))
+    times = {name(row): row["Time"] for row in cell.table("verdict")}
+    for pair in findings.PAIRS:
+        slow, fixed = (f"{pair.kernel}<{is_fixed}>" for is_fixed in ("false", "true"))
+        first = next(row for row in cell.table("findings") if name(row) == slow)
+        assert (first["Finding"], first["Line"]) == (pair.finding, pair.line)
+        assert pair.finding not in [
+            r["Finding"] for r in cell.table("findings") if name(r) == fixed
+        ]
+        # Mending spills also removes arithmetic on indices, which no counter foretells.
+        room = 5 if pair.finding == "spills" else 2
+        assert 1 / room < first["Gain"] * times[fixed] / times[slow] < room, first
 
 
 def test_the_other_rules(nb, play):

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from nspy_client import TABLE
 
 FAULTS = (Path(__file__).parents[1] / "data/faults.cu").read_text()
 ARRAYS = "float *x = nspy_randn(1 << 26), *y = nspy_zeros(1 << 26);"
@@ -153,6 +154,28 @@ void *arguments[] = {&plain, &managed, &pinned, &pooled};""")
         assert "warning" not in cell.stderr and "prints again" not in cell.stderr
         assert "spills" not in [row["Finding"] for row in cell.table("findings")]
         assert not [row for row in cell.table("copies") if row["Memory"] != "managed"]
+
+
+def test_a_replay_leaves_the_device_heap_as_it_was(start):
+    for options in "--set sol", "--lines":
+        fresh = start()
+        fresh.run(f"""%%profile {options}
+__global__ void take(void **p) {{ *p = malloc(1 << 20); }}
+void **taken, *seen = nullptr;
+cudaMalloc(&taken, 8);
+take<<<1, 1>>>(taken);
+cudaMemcpy(&seen, taken, 8, cudaMemcpyDefault);""")
+        assert fresh.run("seen != nullptr").value == "true"
+
+
+def test_with_no_room_for_a_copy_cupti_replays_and_that_is_said(nb, start):
+    start().run(
+        "size_t left, all; void *most;\ncudaMemGetInfo(&left, &all), cudaMalloc(&most, all / 2);"
+    )
+    cell = nb.run("%%profile --metrics dram__bytes.sum --lines\ncontiguous<<<65536, 256>>>(x, y);")
+    shown = "".join(part["data"]["text/plain"] for part in cell.displays(TABLE))
+    assert cell.table("verdict") and cell.table("lines") and "can differ from ncu's" in shown
+    assert "room for a copy" in cell.stderr
 
 
 def test_a_bad_launch_or_a_fault_in_a_replay_is_reported_as_that(nb):

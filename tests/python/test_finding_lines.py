@@ -30,3 +30,23 @@ def test_a_finding_has_its_line_in_the_module_that_was_called(
         "[(6, '    y[i] = x[j];')]",
         "[(None, None)]",
     ]
+
+
+def test_a_module_whose_header_is_gone_says_why_it_has_no_lines(
+    script, prefix, tmp_path, monkeypatch
+):
+    _, env = playback.install(prefix, tmp_path)
+    for name, value in (env | {"PYTHONPATH": tmp_path / "prefix/lib/nspy/python"}).items():
+        monkeypatch.setenv(name, str(value))
+    playback.Player(tmp_path).counts(playback.captured("faulty")[:1])
+    (tmp_path / "faults.cuh").write_text((playback.DATA / "faults.cu").read_text())
+    said = script("""
+        import contextlib, os, sys, nspy
+        sys.stderr = sys.stdout
+        module = nspy.compile('#include "faults.cuh"\\nvoid touch() {}')
+        os.remove("faults.cuh")
+        with nspy.profile(set="sol") as p, contextlib.suppress(nspy.CudaError):
+            module.touch()
+        print([row["Line"] for row in p.tables["findings"]])
+    """)
+    assert "[None]" in said and "a module no longer builds" in said
