@@ -203,15 +203,15 @@ static void view_lines(view *self, const table *source)
                                      : names->pdata[row]));
         view_show(self, "Line", NULL, value_text(place));
         view_show(self, "Samples", "%", share > 0 ? value_real(share) : value_text(""));
-        view_show(self, "Source", NULL, value_text(code));
-        view_show(self, "Mostly", NULL,
-                  value_text(share >= 1 ? table_text(source, row, "Stall") : ""));
         if (has_sectors)
             show_excess(self, "Wasted", source, row, "ExcessSectors");
         if (has_wavefronts)
             show_excess(self, "Conflicts", source, row, "ExcessWavefronts");
+        view_show(self, "Source", NULL, value_text(code));
+        view_show(self, "Mostly", NULL,
+                  value_text(share >= 1 ? table_text(source, row, "Stall") : ""));
     }
-    self->code_columns = several ? 1 << 3 : 1 << 2;
+    self->code_columns = 1 << (2 + several + has_sectors + has_wavefronts);
     self->caption = g_strdup_printf(
         "Where the warps of %s were. A wait shows at the line that needs the result%s%s",
         several || !names->len ? "each kernel" : (char *)names->pdata[0],

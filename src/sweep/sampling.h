@@ -9,8 +9,8 @@
 
 typedef struct thermal_guard {
     gboolean is_on;
-    gboolean is_awake; /* the GPU has been seen at its full clocks */
     double wait_c, continue_c, read_at;
+    gboolean is_awake; /* the GPU has been seen at its full clocks */
 } thermal_guard;
 
 struct sampler {
