@@ -80,8 +80,9 @@ static void load_kernel(void *handle)
     CUresult (*get_function)(void **, void *) = host.driver_function("cuKernelGetFunction");
     CUresult (*load)(void *) = host.driver_function("cuFuncLoad");
     void *function = NULL;
-    if (get_function && load)
-        load(get_function(&function, handle) == CUDA_SUCCESS ? function : handle);
+    if (get_function && load && load(handle) != CUDA_SUCCESS &&
+        get_function(&function, handle) == CUDA_SUCCESS)
+        load(function);
 }
 
 static bool is_extended(void) { return strstr(launch->functionName, "KernelEx"); }
