@@ -224,10 +224,10 @@ cudaStreamEndCapture(s[0], &graph), cudaGraphInstantiate(&ready, graph);""")
 
 def test_counters_that_another_process_holds_leave_the_notebook_working(nb, start, work):
     launch, other = "contiguous<<<65536, 256>>>(x, y);", start()
+    other.run("__global__ void nothing() {}")
     request = other.start(
         """%%profile --set sol
 #include <unistd.h>
-__global__ void nothing() {}
 nothing<<<1, 1>>>(), puts("holding");
 while (access("done", F_OK)) usleep(10000);""",
         until="holding",
