@@ -1,6 +1,7 @@
 """conda_env.py FOLDER PACKAGE...: installs packages of conda-forge in FOLDER, with no conda."""
 
 import asyncio
+import os
 import sys
 
 import rattler
@@ -15,3 +16,5 @@ async def create(folder: str, packages: list[str]) -> None:
 
 if __name__ == "__main__":
     asyncio.run(create(sys.argv[1], sys.argv[2:]))
+    # rattler's threads can still call Python while it shuts down, which crashes it.
+    os._exit(0)
