@@ -33,6 +33,9 @@ static _Thread_local bool is_replaying;
 
 bool replay_is_possible(void)
 {
+    /* After a checkpoint is restored, malloc on the device has been seen to fail. */
+    if (run.flags & RUN_USES_HEAP)
+        return false;
     /* This has not been seen to work with CUPTI 12. */
     void *library = save || CUDA_VERSION < 13000 ? NULL : perfworks_open("libcheckpoint.so");
     if (library) {

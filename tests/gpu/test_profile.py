@@ -156,16 +156,13 @@ void *arguments[] = {&plain, &managed, &pinned, &pooled};""")
         assert not [row for row in cell.table("copies") if row["Memory"] != "managed"]
 
 
-def test_a_replay_leaves_the_device_heap_as_it_was(start):
-    for options in "--set sol", "--lines":
-        fresh = start()
-        fresh.run(f"""%%profile {options}
-__global__ void take(void **p) {{ *p = malloc(1 << 20); }}
-void **taken, *seen = nullptr;
-cudaMalloc(&taken, 8);
-take<<<1, 1>>>(taken);
-cudaMemcpy(&seen, taken, 8, cudaMemcpyDefault);""")
-        assert fresh.run("seen != nullptr").value == "true"
+def test_sampling_leaves_the_device_heap_working(nb):
+    nb.run("__global__ void take(void **p) { *p = malloc(1 << 20); }")
+    nb.run("void **taken, *seen = nullptr;\ncudaMalloc(&taken, 8);")
+    nb.run("%%profile --lines\ntake<<<1, 1>>>(taken);")
+    assert (
+        nb.run("cudaMemcpy(&seen, taken, 8, cudaMemcpyDefault);\nseen != nullptr").value == "true"
+    )
 
 
 def test_with_no_room_for_a_copy_cupti_replays_and_that_is_said(nb, start):

@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "base/error.h"
-#include "sweep/sampler.h"
+#include "sweep/sampling.h"
 
 typedef struct stand_in {
     sweep_body body;
@@ -12,6 +12,7 @@ typedef struct stand_in {
     int no_build_at; /* the x that cannot be prepared */
     int slow_runs;   /* so many of the first runs take twice as long as the next */
     int lossy_runs;  /* so many of the first runs lose records */
+    int sm_mhz;
     gboolean failure_is_last;
 } stand_in;
 
@@ -179,6 +180,27 @@ static void tell_time(point_source *source, const sweep_point *measured)
     self->last_ns = ns;
 }
 
+static sensors_record read_clocks(sweep_body *body, const device_record *device)
+{
+    (void)device;
+    return (sensors_record){-1, -1, ((stand_in *)body)->sm_mhz, .memory_mhz = 3000};
+}
+
+TEST(only_a_gpu_at_its_full_clocks_is_taken_to_be_awake)
+{
+    static const device_record device = {.clock_khz = 1980000, .memory_clock_khz = 3000000};
+    const int clocks[] = {-1, 345, 1980};
+    for (size_t i = 0; i < G_N_ELEMENTS(clocks); i++) {
+        stand_in body = {.body.read_sensors = read_clocks, .sm_mhz = clocks[i]};
+        sweep whole = {.device = &device, .timing = METRIC_TIME};
+        sampler *watcher = sampler_new(&whole, &body.body, (sweep_listener){0});
+        assert_false(watcher->thermal.is_awake);
+        assert_true(sampler_watch_gpu(watcher, &(sweep_point){0}, NULL));
+        assert_int_equal(watcher->thermal.is_awake, clocks[i] == 1980);
+        sampler_free(watcher);
+    }
+}
+
 TEST(a_source_chooses_by_what_it_is_told)
 {
     stand_in body = {0};
@@ -194,4 +216,6 @@ RUN_TESTS("sampler", CASE(points_take_turns_unless_the_cache_is_to_be_warm),
           CASE(auto_warms_up_until_the_times_stop_falling_and_stops_when_they_are_tight),
           CASE(a_failed_point_is_unknown_and_the_others_go_on),
           CASE(a_failure_stops_a_strict_sweep_or_one_that_cannot_go_on),
-          CASE(a_run_that_lost_records_is_made_again), CASE(a_source_chooses_by_what_it_is_told))
+          CASE(a_run_that_lost_records_is_made_again),
+          CASE(only_a_gpu_at_its_full_clocks_is_taken_to_be_awake),
+          CASE(a_source_chooses_by_what_it_is_told))
