@@ -86,6 +86,13 @@ static gboolean does_without(const plan_node *user, const plan_node *overload)
             !strstr(user->item->text, "decltype") && !strstr(user->item->text, "sizeof"));
 }
 
+static gboolean was_edited_since(const plan_node *overload, const plan_node *user)
+{
+    return overload->entry && user->entry && !item_runs(user->item) &&
+           overload->item->cell != user->item->cell &&
+           overload->entry->defined_at > user->entry->defined_at;
+}
+
 /* An operator or a specialisation must come before the code that uses its type or template. */
 static void put_attached_first(const plan *self, plan_node *user)
 {
@@ -102,6 +109,8 @@ static void put_attached_first(const plan *self, plan_node *user)
                 continue;
             if (attached && is_overload && plan_is_later(attached, user))
                 g_ptr_array_add(attached->follows, user);
+            else if (attached && other->symbol && was_edited_since(attached, user))
+                continue; /* it may now call `user`, so keep_side_of_own_operators() decides */
             else if (attached &&
                      (other->cell != user->item->cell || other->index < user->item->index))
                 g_ptr_array_add(user->needs, attached);
@@ -137,12 +146,13 @@ static void follow_where_possible(const plan *self)
 }
 
 /* Asks for `user` to stay on its side of the operator: before it if it was written before it. */
-static void keep_side(plan_node *overload, plan_node *user)
+static plan_side keep_side(plan_node *overload, plan_node *user)
 {
     gboolean is_later = user->item->cell == overload->item->cell
                             ? overload->item->index > user->item->index
                             : plan_is_later(overload, user);
     g_ptr_array_add(is_later ? overload->follows : user->follows, is_later ? user : overload);
+    return (plan_side){overload, user, is_later};
 }
 
 /* Code uses an operator without naming it, or even its types, as `make(3) * make(4)` does. So this
@@ -166,7 +176,7 @@ static void keep_side_of_own_operators(const plan *self, plan_node *user,
         for (guint t = 0; t < types->len; t++)
             may_apply |= list_has(names, types->pdata[t]);
         if (may_apply && overload != user)
-            keep_side(overload, user);
+            g_array_append_vals(self->crossed, (plan_side[]){keep_side(overload, user)}, 1);
     }
 }
 
@@ -176,6 +186,33 @@ static void keep_side_of_other_operators(plan_node *user, const GPtrArray *opera
     for (guint i = 0; user->item->kind == ITEM_FUNCTION && i < operators->len; i++)
         if (user->item->cell != ((const plan_node *)operators->pdata[i])->item->cell)
             keep_side(operators->pdata[i], user);
+}
+
+/* Before the first round, `follows` has only the earlier callers of each overload. */
+static void list_earlier_callers(const plan *self)
+{
+    for (guint n = 0; n < self->reached->len; n++) {
+        const plan_node *node = self->reached->pdata[n];
+        for (guint i = 0; i < node->follows->len; i++)
+            g_array_append_vals(self->crossed, &(plan_side){node, node->follows->pdata[i], TRUE},
+                                1);
+    }
+}
+
+static void keep_only_crossed(const plan *self)
+{
+    for (guint i = 0; i < self->reached->len; i++)
+        ((plan_node *)self->reached->pdata[i])->place = i;
+    for (guint i = self->crossed->len; i--;) {
+        const plan_side *side = &g_array_index(self->crossed, plan_side, i);
+        const entry *user = side->user->entry, *overload = side->overload->entry;
+        /* Code that an operator is built on, such as its type, never could call it. */
+        gboolean had_side = user && overload &&
+                            (side->user_is_first || (overload->order < user->order &&
+                                                     was_edited_since(side->overload, side->user)));
+        if (!had_side || side->user_is_first == (side->user->place < side->overload->place))
+            g_array_remove_index_fast(self->crossed, i);
+    }
 }
 
 void plan_order(plan *self)
@@ -191,6 +228,7 @@ void plan_order(plan *self)
         if (g_hash_table_add(cells, (void *)node->item->cell))
             keep_opaque_in_place(self, node->item->cell);
     }
+    list_earlier_callers(self);
     /* Earlier rounds win a conflict, so the orderings most likely to matter come first. */
     follow_where_possible(self);
     for (guint i = 0; i < self->reached->len; i++)
@@ -212,4 +250,5 @@ void plan_order(plan *self)
         }
     g_ptr_array_unref(self->reached);
     self->reached = state.sorted;
+    keep_only_crossed(self);
 }

@@ -403,7 +403,8 @@ plan *plan_new(const plan_request *request)
                    g_ptr_array_new(),
                    g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
                    g_ptr_array_new(),
-                   FALSE};
+                   FALSE,
+                   g_array_new(FALSE, FALSE, sizeof(plan_side))};
     g_autoptr(GHashTable) declared = g_hash_table_new(NULL, NULL);
     walk walker = {self, G_QUEUE_INIT, declared, FALSE};
     reach_own_items(&walker);
@@ -436,5 +437,6 @@ void plan_free(plan *self)
     g_ptr_array_unref(self->included);
     g_hash_table_unref(self->static_edits);
     g_ptr_array_unref(self->static_names);
+    g_array_unref(self->crossed);
     g_free(self);
 }

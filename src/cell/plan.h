@@ -41,9 +41,15 @@ typedef struct plan_node {
     gboolean has_statics; /* which are shared with other cells; for an #include, its headers' */
     GPtrArray *needs;     /* the nodes that must come before it */
     GPtrArray *follows;   /* and those that should, as an overload follows earlier callers */
-    guint visit, low;
+    guint visit, low, place;
     gboolean on_stack;
 } plan_node;
+
+/* Code that may call an overload or an operator, and which of the two was written first. */
+typedef struct plan_side {
+    const plan_node *overload, *user;
+    gboolean user_is_first;
+} plan_side;
 
 typedef struct plan {
     plan_request request;
@@ -57,6 +63,7 @@ typedef struct plan {
     GHashTable *static_edits; /* a text -> its statics_find() */
     GPtrArray *static_names;  /* of the static variables that are shared */
     gboolean lacks_headers;   /* the notebook has headers of the user's, and the unit needs none */
+    GArray *crossed;          /* of plan_side: those that an edit has forced into the other order */
 } plan;
 
 plan *plan_new(const plan_request *request);
@@ -101,7 +108,7 @@ guint64 plan_version(const plan *self, const char *code);
  */
 guint decltype_operand(const tokens *all, guint keyword);
 
-/* Sorts `reached`. */
+/* Sorts `reached`, and fills `crossed`. */
 void plan_order(plan *self);
 
 /* The translation unit, for the caller to free. */

@@ -45,6 +45,55 @@ int g() {{ return {product}; }}
     assert nb.run('printf("%d %d", g(), s * s);').stdout == "12 50"
 
 
+CONVERTS = "struct S { int v; operator int() const { return v; } };\nS make(int v) { return {v}; }"
+
+
+@pytest.mark.parametrize(
+    ("call", "overload"),
+    [
+        ("S{3} * S{4}", "int operator*(S, S) { return 50; }"),
+        ("TIMES(make(3), make(4))", "int operator*(S, S) { return 50; }"),
+        ("f(make(12))", "int f(S) { return 50; }"),
+    ],
+)
+def test_an_edit_that_lets_older_code_see_an_overload_is_noted_once(nb, call, overload):
+    nb.run(CONVERTS + "\n#define TIMES(a, b) a * b\nint f(int v) { return v; }")
+    nb.run("int k() { return 0; }")
+    nb.run(f"int g() {{ return k() + {call}; }}")
+    nb.run(overload)
+    before = nb.run("g()")
+    assert (before.value, before.stderr) == ("12", "")
+    nb.run(f"int k() {{ return {call} - 50; }}")
+    after = nb.run("g()")
+    assert after.value == "50"
+    assert "code at In[3]:1 is older than the overload at In[4]:1, but may now call" in after.stderr
+    assert nb.run("g()").stderr == ""
+
+
+def test_an_operator_may_be_edited_to_use_a_newer_function(nb):
+    nb.run(CONVERTS)
+    nb.run("int operator*(S, S) { return 50; }")
+    nb.run("int twice(S a) { return a.v + a.v; }")
+    edit = nb.run("int operator*(S a, S b) { return twice(a) * b.v; }\nS{2} * S{3}")
+    assert (edit.value, edit.stderr) == ("12", "")
+    assert nb.run("int u() { return make(3) * make(4); }\nu()").value == "24"
+    edit = nb.run("int operator*(S, S) { return u(); }")
+    assert "the code at In[5]:1 cannot call the overload at In[6]:1" in edit.stderr
+
+
+def test_running_a_type_and_its_operators_again_gets_no_note(nb):
+    cells = [
+        "struct V { int v; int area() const { return v * v; } };",
+        "int twice(V a) { return 2 * a.v; }",
+        "V operator*(V a, V b) { return {twice(a) * b.area()}; }",
+        "int g(V a) { return (a * a).v; }",
+        "g({2})",
+    ]
+    for index in [0, 1, 2, 3, 4, 0, 1, 2, 3, 4, 1, 4, 2, 4, 0, 4]:
+        cell = nb.run(cells[index])
+        assert cell.stderr == "" and cell.value == ("16" if index == 4 else None)
+
+
 def test_a_block_may_follow_a_macro_that_defines_a_function(nb):
     code = '#define MAKE(f) int f() { return 3; }\nMAKE(three)\n{ printf("%d", three()); }'
     assert nb.run(code).stdout == "3"
