@@ -86,14 +86,56 @@ static gboolean does_without(const plan_node *user, const plan_node *overload)
             !strstr(user->item->text, "decltype") && !strstr(user->item->text, "sizeof"));
 }
 
-static gboolean was_edited_since(const plan_node *overload, const plan_node *user)
+/* A call of a free operator needs its token, except that C++20 makes others out of == and <=>. */
+static gboolean may_call(const plan *self, const item *user, const item *overload)
 {
-    return overload->entry && user->entry && !item_runs(user->item) &&
-           overload->item->cell != user->item->cell &&
-           overload->entry->defined_at > user->entry->defined_at;
+    if (!overload->symbol)
+        return !overload->is_operator;
+    g_auto(GStrv) words = g_strsplit(overload->symbol, " ", 3);
+    guint in_own_name = user->symbol && starts_with(user->symbol, operator_key(words[1], ""));
+    return word_in(words[1], "== >") || plan_count_token(self, user, words[1]) > in_own_name;
 }
 
-/* An operator or a specialisation must come before the code that uses its type or template. */
+/* Whether `user` is older than the operator, has been run again since, and still has no use for it.
+ * Placing it after the operator would take its older callers there too. */
+static gboolean still_ignores(const plan *self, const plan_node *user, const plan_node *overload)
+{
+    return overload->item->symbol && user->entry && overload->entry && !item_runs(user->item) &&
+           user->entry->order < overload->entry->order &&
+           user->item->cell != overload->item->cell && !plan_is_later(overload, user) &&
+           !may_call(self, user->item, overload->item);
+}
+
+/* Asks for `user` to stay on its side of the operator: before it if it was written before it. */
+static plan_side keep_side(plan_node *overload, plan_node *user)
+{
+    gboolean is_later = user->item->cell == overload->item->cell
+                            ? overload->item->index > user->item->index
+                            : plan_is_later(overload, user);
+    g_ptr_array_add(is_later ? overload->follows : user->follows, is_later ? user : overload);
+    return (plan_side){overload, user, is_later};
+}
+
+/* Has the order of the two checked once the plan is sorted. */
+static void watch(const plan *self, plan_side side) { g_array_append_val(self->crossed, side); }
+
+/* What a new helper needs, of the definitions since `edited` was first made, is a new helper too.
+ */
+static void add_helpers_needs(const plan_node *edited)
+{
+    for (guint h = 0; h < edited->new_helpers->len; h++) {
+        const GPtrArray *needs = ((const plan_node *)edited->new_helpers->pdata[h])->needs;
+        for (guint i = 0; i < needs->len; i++) {
+            plan_node *needed = needs->pdata[i];
+            if (needed->entry && needed->entry->order > edited->entry->order &&
+                !g_ptr_array_find(edited->new_helpers, needed, NULL))
+                g_ptr_array_add(edited->new_helpers, needed);
+        }
+    }
+}
+
+/* An operator or a specialisation must come before the code that uses its type or template, except
+ * for the code that it is built on. */
 static void put_attached_first(const plan *self, plan_node *user)
 {
     for (guint n = 0; n < user->item->uses->len; n++) {
@@ -105,14 +147,13 @@ static void put_attached_first(const plan *self, plan_node *user)
             plan_node *attached =
                 list_has(other->attached, name) ? plan_node_of(self, other) : NULL;
             gboolean is_overload = other->is_operator || other->names->len;
-            if (attached && is_overload && does_without(user, attached))
+            if (!attached || (is_overload && does_without(user, attached)) ||
+                still_ignores(self, user, attached) ||
+                g_ptr_array_find(attached->new_helpers, user, NULL))
                 continue;
-            if (attached && is_overload && plan_is_later(attached, user))
-                g_ptr_array_add(attached->follows, user);
-            else if (attached && other->symbol && was_edited_since(attached, user))
-                continue; /* it may now call `user`, so keep_side_of_own_operators() decides */
-            else if (attached &&
-                     (other->cell != user->item->cell || other->index < user->item->index))
+            if (is_overload && plan_is_later(attached, user))
+                watch(self, keep_side(attached, user));
+            else if (other->cell != user->item->cell || other->index < user->item->index)
                 g_ptr_array_add(user->needs, attached);
         }
     }
@@ -145,16 +186,6 @@ static void follow_where_possible(const plan *self)
     }
 }
 
-/* Asks for `user` to stay on its side of the operator: before it if it was written before it. */
-static plan_side keep_side(plan_node *overload, plan_node *user)
-{
-    gboolean is_later = user->item->cell == overload->item->cell
-                            ? overload->item->index > user->item->index
-                            : plan_is_later(overload, user);
-    g_ptr_array_add(is_later ? overload->follows : user->follows, is_later ? user : overload);
-    return (plan_side){overload, user, is_later};
-}
-
 /* Code uses an operator without naming it, or even its types, as `make(3) * make(4)` does. So this
  * takes the operators of every type that `user` reaches through functions, types and variables. */
 static void keep_side_of_own_operators(const plan *self, plan_node *user,
@@ -175,8 +206,8 @@ static void keep_side_of_own_operators(const plan *self, plan_node *user,
         gboolean may_apply = FALSE;
         for (guint t = 0; t < types->len; t++)
             may_apply |= list_has(names, types->pdata[t]);
-        if (may_apply && overload != user)
-            g_array_append_vals(self->crossed, (plan_side[]){keep_side(overload, user)}, 1);
+        if (may_apply && overload != user && !still_ignores(self, user, overload))
+            watch(self, keep_side(overload, user));
     }
 }
 
@@ -188,14 +219,13 @@ static void keep_side_of_other_operators(plan_node *user, const GPtrArray *opera
             keep_side(operators->pdata[i], user);
 }
 
-/* Before the first round, `follows` has only the earlier callers of each overload. */
-static void list_earlier_callers(const plan *self)
+/* The plan arrives with the earlier callers of each overload in its `follows`. */
+static void watch_earlier_callers(const plan *self)
 {
     for (guint n = 0; n < self->reached->len; n++) {
         const plan_node *node = self->reached->pdata[n];
         for (guint i = 0; i < node->follows->len; i++)
-            g_array_append_vals(self->crossed, &(plan_side){node, node->follows->pdata[i], TRUE},
-                                1);
+            watch(self, (plan_side){node, node->follows->pdata[i], TRUE});
     }
 }
 
@@ -209,8 +239,9 @@ static void keep_only_crossed(const plan *self)
         /* Code that an operator is built on, such as its type, never could call it. */
         gboolean had_side = user && overload &&
                             (side->user_is_first || (overload->order < user->order &&
-                                                     was_edited_since(side->overload, side->user)));
-        if (!had_side || side->user_is_first == (side->user->place < side->overload->place))
+                                                     overload->defined_at > user->defined_at));
+        if (!had_side || side->user_is_first == (side->user->place < side->overload->place) ||
+            !may_call(self, side->user->item, side->overload->item))
             g_array_remove_index_fast(self->crossed, i);
     }
 }
@@ -222,13 +253,15 @@ void plan_order(plan *self)
     for (guint i = 0; i < self->reached->len; i++)
         if (((const plan_node *)self->reached->pdata[i])->item->is_operator)
             g_ptr_array_add(operators, self->reached->pdata[i]);
+    watch_earlier_callers(self);
+    for (guint i = 0; i < self->reached->len; i++)
+        add_helpers_needs(self->reached->pdata[i]);
     for (guint i = 0; i < self->reached->len; i++) {
         plan_node *node = self->reached->pdata[i];
         put_attached_first(self, node);
         if (g_hash_table_add(cells, (void *)node->item->cell))
             keep_opaque_in_place(self, node->item->cell);
     }
-    list_earlier_callers(self);
     /* Earlier rounds win a conflict, so the orderings most likely to matter come first. */
     follow_where_possible(self);
     for (guint i = 0; i < self->reached->len; i++)

@@ -108,6 +108,22 @@ GPtrArray *plan_expand(const plan *self, const item *user, const GPtrArray *name
     return all;
 }
 
+guint plan_count_token(const plan *self, const item *user, const char *wanted)
+{
+    g_autoptr(tokens) all = tokens_new(user->text);
+    g_autoptr(GPtrArray) names = plan_expand(self, user, user->uses);
+    guint count = 0;
+    for (guint i = 0; i < all->count; i++)
+        count += token_is(all, i, wanted);
+    for (guint i = 0; i < names->len; i++) {
+        const item *macro = plan_any_macro(self, user, names->pdata[i]);
+        count += macro && (g_ascii_ispunct(*wanted) && *wanted != '_'
+                               ? strstr(macro->text, wanted) != NULL
+                               : list_has(macro->uses, intern(wanted)));
+    }
+    return count;
+}
+
 gboolean plan_is_plain_global(const plan *self, const plan_node *node)
 {
     return node->entry && node->entry->state == ENTRY_DORMANT &&
@@ -118,6 +134,7 @@ static void node_free(void *data)
 {
     g_ptr_array_unref(((plan_node *)data)->needs);
     g_ptr_array_unref(((plan_node *)data)->follows);
+    g_ptr_array_unref(((plan_node *)data)->new_helpers);
     g_free(data);
 }
 
@@ -127,8 +144,12 @@ static plan_node *reach(walk *self, const item *wanted, const entry *remembered)
     if (node)
         return node;
     node = g_new(plan_node, 1);
-    *node = (plan_node){wanted, remembered, self->passive, .needs = g_ptr_array_new(),
-                        .follows = g_ptr_array_new()};
+    *node = (plan_node){wanted,
+                        remembered,
+                        self->passive,
+                        .needs = g_ptr_array_new(),
+                        .follows = g_ptr_array_new(),
+                        .new_helpers = g_ptr_array_new()};
     g_hash_table_insert(self->plan->nodes, (void *)wanted, node);
     g_ptr_array_add(self->plan->reached, node);
     g_queue_push_tail(&self->queue, node);
@@ -199,10 +220,10 @@ static void reach_variable(walk *self, plan_node *user, const entry *variable,
 }
 
 /* An overload names itself, which says nothing of its place among the others. */
-static gboolean only_declares(const item *function, const char *name)
+static gboolean only_declares(const plan *self, const item *function, const char *name)
 {
-    const char *first = name == item_name(function) ? strstr(function->text, name) : NULL;
-    return first && item_is_function(function) && !strstr(first + 1, name);
+    return name == item_name(function) && item_is_function(function) &&
+           plan_count_token(self, function, name) == 1;
 }
 
 gboolean plan_is_later(const plan_node *overload, const plan_node *user)
@@ -214,6 +235,11 @@ gboolean plan_is_later(const plan_node *overload, const plan_node *user)
                : overload->entry->order > user->entry->defined_at;
 }
 
+static gboolean is_from_outside(const plan *self, const char *name)
+{
+    return is_library_name(name) || headers_named(self->request.notebook->headers, name)->len;
+}
+
 /* Whether `user` had a function of this name to call when it was defined. */
 static gboolean had_callee(const plan *self, const plan_node *user, const char *name)
 {
@@ -223,7 +249,19 @@ static gboolean had_callee(const plan *self, const plan_node *user, const char *
         if (item_is_function(other->item) && other->order <= user->entry->defined_at)
             return TRUE;
     }
-    return is_library_name(name) || headers_named(self->request.notebook->headers, name)->len;
+    return is_from_outside(self, name);
+}
+
+static gboolean is_new_helper(const plan *self, const plan_node *user, const entry *helper,
+                              const char *name)
+{
+    const GPtrArray *list = listed(self, name);
+    if (!user->entry || !user->item->attached->len || helper->order > user->entry->defined_at)
+        return FALSE;
+    for (guint i = 0; i < list->len; i++)
+        if (((const entry *)list->pdata[i])->order <= user->entry->order)
+            return FALSE;
+    return !is_from_outside(self, name);
 }
 
 static void follow(walk *self, plan_node *user, const GPtrArray *uses, gboolean from_statement)
@@ -242,13 +280,16 @@ static void follow(walk *self, plan_node *user, const GPtrArray *uses, gboolean 
                     reach_variable(self, user, found, from_statement);
             } else if (!item_is_macro(target) && list_has(target->names, name)) {
                 plan_node *node = reach(self, target, found);
-                if (is_own || (target->kind == ITEM_FUNCTION && only_declares(user->item, name)))
+                if (is_own ||
+                    (target->kind == ITEM_FUNCTION && only_declares(self->plan, user->item, name)))
                     continue;
                 if (item_is_function(target) && plan_is_later(node, user) &&
                     had_callee(self->plan, user, name))
                     g_ptr_array_add(node->follows, user);
                 else
                     need(user, node);
+                if (is_new_helper(self->plan, user, found, name))
+                    g_ptr_array_add(user->new_helpers, node);
             }
         }
     }

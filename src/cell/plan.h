@@ -41,6 +41,9 @@ typedef struct plan_node {
     gboolean has_statics; /* which are shared with other cells; for an #include, its headers' */
     GPtrArray *needs;     /* the nodes that must come before it */
     GPtrArray *follows;   /* and those that should, as an overload follows earlier callers */
+    /* For what is attached to a type or a template: the needs that it gained by an edit, and whose
+     * names did not exist when it was first defined. */
+    GPtrArray *new_helpers;
     guint visit, low, place;
     gboolean on_stack;
 } plan_node;
@@ -80,6 +83,9 @@ const item *plan_any_macro(const plan *self, const item *user, const char *name)
 
 /* `names` as used by `user`, and the names in the macros among them. For the caller to unref. */
 GPtrArray *plan_expand(const plan *self, const item *user, const GPtrArray *names);
+
+/* How often the text of `user` has a name or a symbol. Each of its macros that has it adds one. */
+guint plan_count_token(const plan *self, const item *user, const char *wanted);
 
 /* Whether a variable is written out as an ordinary global, not kept by the runner. */
 gboolean plan_is_plain_global(const plan *self, const plan_node *node);

@@ -121,26 +121,11 @@ static void show_limits_of(const job *task, const plan *whole, const plan_node *
                  item_name(next));
 }
 
-/* Whether the text of `user`, or of one of its macros, has the token of a free operator. */
-static gboolean has_token_of(const plan *whole, const item *user, const item *overload)
-{
-    g_autoptr(GPtrArray) names = plan_expand(whole, user, user->uses);
-    g_auto(GStrv) words = g_strsplit(overload->symbol, " ", 3);
-    /* C++20 makes other comparisons out of == and <=>. */
-    gboolean found = strstr(user->text, words[1]) || word_in(words[1], "== >");
-    for (guint i = 0; !found && i < names->len; i++) {
-        const item *macro = plan_any_macro(whole, user, names->pdata[i]);
-        found = macro && strstr(macro->text, words[1]);
-    }
-    return found;
-}
-
 /* Once for each pair, as the order is the same in every cell that uses them. */
-static void show_crossed(const job *task, const plan *whole, const plan_side *side)
+static void show_crossed(const job *task, const plan_side *side)
 {
     const item *user = side->user->item, *overload = side->overload->item;
-    if ((overload->symbol ? has_token_of(whole, user, overload) : !overload->is_operator) &&
-        g_hash_table_add(task->session->shown_warnings,
+    if (g_hash_table_add(task->session->shown_warnings,
                          g_strjoin(" ", "crossed", user->key, overload->key, NULL)))
         output_note(task->out,
                     side->user_is_first
@@ -162,7 +147,7 @@ void unit_show_limits(const job *task, const unit *built)
     for (guint i = 0; i < whole->reached->len; i++)
         show_limits_of(task, whole, whole->reached->pdata[i]);
     for (guint i = 0; i < whole->crossed->len; i++)
-        show_crossed(task, whole, &g_array_index(whole->crossed, plan_side, i));
+        show_crossed(task, &g_array_index(whole->crossed, plan_side, i));
     const headers *outside = whole->request.notebook->headers;
     for (guint i = 0; outside && i < outside->too_large->len; i++)
         if (g_hash_table_add(task->session->shown_warnings, g_strdup(outside->too_large->pdata[i])))

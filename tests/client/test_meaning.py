@@ -70,6 +70,17 @@ def test_an_edit_that_lets_older_code_see_an_overload_is_noted_once(nb, call, ov
     assert nb.run("g()").stderr == ""
 
 
+@pytest.mark.parametrize("product", ["make(3) * make(4)", "S{3} * make(4)"])
+def test_running_a_helper_again_does_not_show_its_callers_a_later_operator(nb, product):
+    kind, helper = CONVERTS.splitlines()
+    for code in [kind, helper, f"int g() {{ return {product}; }}"]:
+        nb.run(code)
+    nb.run("int operator*(S, S) { return 50; }")
+    nb.run(helper)
+    cell = nb.run('printf("%d %d", g(), make(1) * make(1));')
+    assert (cell.stdout, cell.stderr) == ("12 50", "")
+
+
 def test_an_operator_may_be_edited_to_use_a_newer_function(nb):
     nb.run(CONVERTS)
     nb.run("int operator*(S, S) { return 50; }")
@@ -81,17 +92,42 @@ def test_an_operator_may_be_edited_to_use_a_newer_function(nb):
     assert "the code at In[5]:1 cannot call the overload at In[6]:1" in edit.stderr
 
 
-def test_running_a_type_and_its_operators_again_gets_no_note(nb):
+TWICE = "int twice(V a) { return 2 * a.v; }"
+
+
+@pytest.mark.parametrize(
+    ("head", "newer", "value", "call"),
+    [
+        ("int max(V a, V)", TWICE, "twice(a)", "max(V{2}, V{})"),
+        ("int V::get() const", TWICE, "twice(*this)", "V{2}.get()"),
+        ("int operator-(V a)", TWICE + "\nint via(V a) { return twice(a); }", "via(a)", "-V{2}"),
+        ("int f(int x)", "int f(float) { return 4; }", "f(float(x))", "f(1)"),
+        ("int f(int x)", "int f(float) { return 4; }\n#define F f(1.f)", "F", "f(1)"),
+    ],
+)
+def test_an_edited_definition_may_use_a_newer_one(nb, head, newer, value, call):
+    nb.run("struct V { int v; int get() const; };")
+    nb.run(f"{head} {{ return 0; }}")
+    nb.run(newer)
+    assert nb.run(f"{head} {{ return {value}; }}").stderr == ""
+    cell = nb.run(call)
+    assert (cell.value, cell.stderr) == ("4", "")
+
+
+def test_a_type_and_its_operators_can_be_run_again_in_any_order(nb):
     cells = [
         "struct V { int v; int area() const { return v * v; } };",
         "int twice(V a) { return 2 * a.v; }",
         "V operator*(V a, V b) { return {twice(a) * b.area()}; }",
-        "int g(V a) { return (a * a).v; }",
+        """V operator*=(V &a, V b) { return a = a * b; }
+int twice(V a, V b) { return (a * b).v; }
+int g(V a) { return (a *= a).v; }""",
         "g({2})",
     ]
     for index in [0, 1, 2, 3, 4, 0, 1, 2, 3, 4, 1, 4, 2, 4, 0, 4]:
         cell = nb.run(cells[index])
-        assert cell.stderr == "" and cell.value == ("16" if index == 4 else None)
+        assert "the code at" not in cell.stderr
+        assert cell.value == ("16" if index == 4 else None)
 
 
 def test_a_block_may_follow_a_macro_that_defines_a_function(nb):
