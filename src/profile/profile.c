@@ -149,10 +149,21 @@ static void add_hierarchy(const profiler *self, const outcome *run, const GArray
 
 static void add_answer(const profiler *self, const GArray *kernels, kernel_code *code)
 {
-    if (report_styled(self->report, verdict_table(kernels), NULL, TABLE_TITLED) &&
-        !report_styled(self->report, findings_table(kernels, code), NULL, TABLE_TITLED))
+    table *verdicts = verdict_table(kernels);
+    guint all = verdicts->rows->len, unjudged = 0;
+    for (guint row = 0; row < all; row++)
+        unjudged += !*table_text(verdicts, row, "Bound");
+    if (!report_styled(self->report, verdicts, NULL, TABLE_TITLED))
+        return;
+    if (!report_styled(self->report, findings_table(kernels, code), NULL, TABLE_TITLED) &&
+        !unjudged)
         report_say(self->report, PART_TEXT,
                    "No findings: no kernel shows a fault that is worth mending.");
+    if (unjudged)
+        report_say(
+            self->report, PART_WARNING,
+            "counters are missing for %u of %u kernels, so a fault in them may go unreported.",
+            unjudged, all);
 }
 
 static gboolean asks_dram_bytes(const profiler *self)

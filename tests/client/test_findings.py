@@ -142,6 +142,16 @@ def test_the_answer_comes_first_and_the_rest_is_folded_in_an_archive_too(nb, pla
     assert "<details>" not in asked.displays(TABLE)[1]["data"]["text/html"]
 
 
+def test_a_kernel_that_lacks_counters_is_not_called_free_of_faults(nb, play):
+    launches = captured("mended")
+    values = launches[0]["values"]
+    values |= {metric: float("nan") for metric in values if "throughput" in metric}
+    play.counts(launches)
+    cell = profile(nb)
+    assert "No findings" not in cell.stdout
+    assert "counters are missing for 1 of 7 kernels" in cell.stderr
+
+
 def remote(host=0, peer=0, unit="lts"):
     sectors = f"{unit}__t_sectors_srcunit_tex_aperture"
     traffic = {
