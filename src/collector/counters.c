@@ -144,6 +144,29 @@ static bool make_passes(void)
     return ok && stop.isAllPassSubmitted;
 }
 
+/* The number of ranges that were counted; 0 after a failure. */
+static size_t decode(void)
+{
+    CUpti_RangeProfiler_GetCounterDataInfo_Params info =
+        PARAMS(CUpti_RangeProfiler_GetCounterDataInfo_Params, session.data,
+               .counterDataImageSize = session.data_size);
+    return (session.blank ||
+            CHECK(cuptiRangeProfilerDecodeData, DecodeData, .numOfRangeDropped = 0)) &&
+                   TRY(FACILITY_COUNTERS, cuptiRangeProfilerGetCounterDataInfo, &info)
+               ? info.numTotalRanges
+               : 0;
+}
+
+/* On a machine that has just started, the first passes count some 12 MB too many DRAM writes. So
+ * each process throws its first set away. It must be a whole set: CUPTI loses a pass if it is sent
+ * back to the first one. */
+static bool warm_up(void)
+{
+    static bool is_warm;
+    is_warm = is_warm || (make_passes() && (decode(), clear_data()));
+    return is_warm;
+}
+
 static bool begin_replay(const CUpti_CallbackData *call, const metric_plan *plan)
 {
     /* The first flush allocates and loads what it needs, which the checkpoint must find there. */
@@ -162,7 +185,7 @@ bool counters_start(const CUpti_CallbackData *call, uint32_t device)
     bool has_passes = plan->passes > 1;
     bool is_cold = run.kind != RUN_SWEEP || (has_passes && (run.flags & RUN_COLD));
     if (is_cold && replay_is_possible() && begin_replay(call, plan)) {
-        bool ok = make_passes();
+        bool ok = warm_up() && make_passes();
         replay_end();
         if (!ok)
             counters_release(NULL);
@@ -179,19 +202,6 @@ bool counters_start(const CUpti_CallbackData *call, uint32_t device)
     }
     counters_release(NULL);
     return false;
-}
-
-/* The number of ranges that were counted; 0 after a failure. */
-static size_t decode(void)
-{
-    CUpti_RangeProfiler_GetCounterDataInfo_Params info =
-        PARAMS(CUpti_RangeProfiler_GetCounterDataInfo_Params, session.data,
-               .counterDataImageSize = session.data_size);
-    return (session.blank ||
-            CHECK(cuptiRangeProfilerDecodeData, DecodeData, .numOfRangeDropped = 0)) &&
-                   TRY(FACILITY_COUNTERS, cuptiRangeProfilerGetCounterDataInfo, &info)
-               ? info.numTotalRanges
-               : 0;
 }
 
 static void send_count(const count_record *counted, size_t index, bool is_known)
