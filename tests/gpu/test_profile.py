@@ -30,6 +30,16 @@ def nb(start):
     return kernel
 
 
+def has_cuda_12(nb):
+    return int(nb.run("CUDART_VERSION").value) < 13000
+
+
+@pytest.fixture
+def own_replay(nb):
+    if has_cuda_12(nb):
+        pytest.skip("with CUDA 12, CUPTI replays kernels, and does not empty L2 or hide printf")
+
+
 def counters(cell):
     return {(row["Kernel"], row["Metric"]): row["Value"] for row in cell.table("counters")}
 
@@ -87,7 +97,7 @@ def ask_ncu(program, metrics):
 
 
 @pytest.mark.skipif(not shutil.which("ncu"), reason="there is no ncu")
-def test_counters_agree_with_ncu(nb, tmp_path):
+def test_counters_agree_with_ncu(nb, own_replay, tmp_path):
     exact = ["smsp__inst_executed.sum", "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum"]
     exact += ["l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum", "launch__registers_per_thread"]
     exact += [f"smsp__sass_thread_inst_executed_op_{op}_pred_on.sum" for op in ("ffma", "dfma")]
@@ -130,7 +140,7 @@ seen++;""")
     assert after.value == "20001"
 
 
-def test_a_replay_leaves_no_trace_in_any_memory_or_in_the_output(nb):
+def test_a_replay_leaves_no_trace_in_any_memory_or_in_the_output(nb, own_replay):
     nb.run("""__device__ int global;
 __global__ void bump(int *a, int *b, int *c, int *d) { printf("%d %d %d %d %d\\n", ++*a, ++*b, ++*c, ++*d, ++global); }
 int *plain = nspy_alloc(int, 1), *managed, *pinned, *pooled;
@@ -242,7 +252,10 @@ while (access("done", F_OK)) usleep(10000);""",
     )
     for options in "--set sol", "--lines":
         cell = nb.run(f"%%profile {options}\n{launch}")
-        assert "another profiler holds them" in cell.stderr and cell.table("kernels")
+        # Under a newer driver, CUDA 12 holds the counters only while a kernel is being counted.
+        got_them = cell.table("lines") or any(row["Bound"] for row in cell.table("verdict"))
+        assert "another profiler holds them" in cell.stderr or (got_them and has_cuda_12(nb))
+        assert cell.table("kernels")
         assert nb.run(launch).table("kernels")
     (work / "done").touch()
     other.wait(request)
@@ -261,6 +274,9 @@ def test_each_line_has_its_wasted_sectors_and_its_bank_conflicts(nb):
     y[i] = tile[threadIdx.x];
 }""")
     launch, warps = "both<<<16384, 256>>>(x, y);", 16384 * 8
+    if has_cuda_12(nb):
+        assert "that needs CUDA 13" in nb.run(f"%%profile --lines\n{launch}").stderr
+        return
     for options, launches in ("", 1), ("", 2), ("--set sol", 1):
         cell = nb.run(f"%%profile --lines {options}\n{launch * launches}")
         excess = {
