@@ -123,11 +123,11 @@ def call(p):
 def constant(p):
     (c,) = p.names("C")
     value = p.constant()
-    is_inexact = any(name in value for name in p.inexact)  # Then g++ refuses it in a constexpr.
+    is_inexact = any(name in value for name in p.inexact)  # g++ does not take it for a constant.
     text = p.pick(
         f"const int {c} = {value};",
         f"{'const' if is_inexact else 'constexpr'} long {c} = {value};",
-        f"enum {{ {c} = {value} }};",
+        f"const int {c} = {value};" if is_inexact else f"enum {{ {c} = {value} }};",
         f"#define {c} {value}",
         f"static const double {c} = {value} + 0.25;",
     )
