@@ -308,10 +308,8 @@ nspy.expect(nb.y, 2 * x)""")
 def test_the_example(torch, start):
     pytest.importorskip("triton")
     path = Path(__file__).parents[2] / "examples/python/rmsnorm.ipynb"
-    # ipykernel's shutdown would wait for torch.compile's pool of workers. Even without the pool, it
-    # can outlast the 2.5 s that Jupyter allows by default.
-    manager = KernelManager(kernel_name="python3", shutdown_wait_time=60)
-    kernel = start(manager, TORCHINDUCTOR_COMPILE_THREADS="1")
+    # ipykernel's shutdown would wait for torch.compile's pool of workers.
+    kernel = start(KernelManager(kernel_name="python3"), TORCHINDUCTOR_COMPILE_THREADS="1")
     _, cells = run_notebook.run(path, kernel)
     assert [cell.error for cell in cells] == [""] * len(cells)
     said = [line for cell in cells for line in cell.stderr.splitlines() if "warning" in line]
