@@ -86,7 +86,8 @@ static gboolean does_without(const plan_node *user, const plan_node *overload)
             !strstr(user->item->text, "decltype") && !strstr(user->item->text, "sizeof"));
 }
 
-/* A call of a free operator needs its token, except that C++20 makes others out of == and <=>. */
+/* Code can call a free operator only if it has that operator's symbol. The exceptions are == and
+ * <=>, whose last token is `>`: C++20 rewrites other comparisons to use them. */
 static gboolean may_call(const plan *self, const item *user, const item *overload)
 {
     if (!overload->symbol)
@@ -116,11 +117,11 @@ static plan_side keep_side(plan_node *overload, plan_node *user)
     return (plan_side){overload, user, is_later};
 }
 
-/* Has the order of the two checked once the plan is sorted. */
+/* Adds a pair for keep_only_crossed() to check once the plan is sorted. */
 static void watch(const plan *self, plan_side side) { g_array_append_val(self->crossed, side); }
 
-/* What a new helper needs, of the definitions since `edited` was first made, is a new helper too.
- */
+/* Extends `new_helpers` with the definitions that those helpers need in turn, if they too are newer
+ * than the first version of `edited`. */
 static void add_helpers_needs(const plan_node *edited)
 {
     for (guint h = 0; h < edited->new_helpers->len; h++) {
@@ -219,7 +220,7 @@ static void keep_side_of_other_operators(plan_node *user, const GPtrArray *opera
             keep_side(operators->pdata[i], user);
 }
 
-/* The plan arrives with the earlier callers of each overload in its `follows`. */
+/* Before any ordering, an overload's `follows` has just the older code that uses its name. */
 static void watch_earlier_callers(const plan *self)
 {
     for (guint n = 0; n < self->reached->len; n++) {
@@ -229,6 +230,7 @@ static void watch_earlier_callers(const plan *self)
     }
 }
 
+/* Leaves in `crossed` only the pairs that were sorted against the order they were written in. */
 static void keep_only_crossed(const plan *self)
 {
     for (guint i = 0; i < self->reached->len; i++)

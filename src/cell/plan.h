@@ -41,8 +41,8 @@ typedef struct plan_node {
     gboolean has_statics; /* which are shared with other cells; for an #include, its headers' */
     GPtrArray *needs;     /* the nodes that must come before it */
     GPtrArray *follows;   /* and those that should, as an overload follows earlier callers */
-    /* For what is attached to a type or a template: the needs that it gained by an edit, and whose
-     * names did not exist when it was first defined. */
+    /* For an operator, a member function or a specialisation that has been edited: the definitions
+     * that it now uses, and whose names did not exist when it was first defined. */
     GPtrArray *new_helpers;
     guint visit, low, place;
     gboolean on_stack;
@@ -66,7 +66,7 @@ typedef struct plan {
     GHashTable *static_edits; /* a text -> its statics_find() */
     GPtrArray *static_names;  /* of the static variables that are shared */
     gboolean lacks_headers;   /* the notebook has headers of the user's, and the unit needs none */
-    GArray *crossed;          /* of plan_side: those that an edit has forced into the other order */
+    GArray *crossed;          /* of plan_side: the pairs whose order could not be kept */
 } plan;
 
 plan *plan_new(const plan_request *request);
