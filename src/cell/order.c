@@ -86,17 +86,6 @@ static gboolean does_without(const plan_node *user, const plan_node *overload)
             !strstr(user->item->text, "decltype") && !strstr(user->item->text, "sizeof"));
 }
 
-/* Code can call a free operator only if it has that operator's symbol. The exceptions are == and
- * <=>, whose last token is `>`: C++20 rewrites other comparisons to use them. */
-static gboolean may_call(const plan *self, const item *user, const item *overload)
-{
-    if (!overload->symbol)
-        return !overload->is_operator;
-    g_auto(GStrv) words = g_strsplit(overload->symbol, " ", 3);
-    guint in_own_name = user->symbol && starts_with(user->symbol, operator_key(words[1], ""));
-    return word_in(words[1], "== >") || plan_count_token(self, user, words[1]) > in_own_name;
-}
-
 /* Whether `user` is older than the operator, has been run again since, and still has no use for it.
  * Placing it after the operator would take its older callers there too. */
 static gboolean still_ignores(const plan *self, const plan_node *user, const plan_node *overload)
@@ -104,7 +93,7 @@ static gboolean still_ignores(const plan *self, const plan_node *user, const pla
     return overload->item->symbol && user->entry && overload->entry && !item_runs(user->item) &&
            user->entry->order < overload->entry->order &&
            user->item->cell != overload->item->cell && !plan_is_later(overload, user) &&
-           !may_call(self, user->item, overload->item);
+           !plan_may_call(self, user->item, overload->item);
 }
 
 /* Asks for `user` to stay on its side of the operator: before it if it was written before it. */
@@ -116,9 +105,6 @@ static plan_side keep_side(plan_node *overload, plan_node *user)
     g_ptr_array_add(is_later ? overload->follows : user->follows, is_later ? user : overload);
     return (plan_side){overload, user, is_later};
 }
-
-/* Adds a pair for keep_only_crossed() to check once the plan is sorted. */
-static void watch(const plan *self, plan_side side) { g_array_append_val(self->crossed, side); }
 
 /* Extends `new_helpers` with the definitions that those helpers need in turn, if they too are newer
  * than the first version of `edited`. */
@@ -153,7 +139,7 @@ static void put_attached_first(const plan *self, plan_node *user)
                 g_ptr_array_find(attached->new_helpers, user, NULL))
                 continue;
             if (is_overload && plan_is_later(attached, user))
-                watch(self, keep_side(attached, user));
+                plan_watch(self, keep_side(attached, user));
             else if (other->cell != user->item->cell || other->index < user->item->index)
                 g_ptr_array_add(user->needs, attached);
         }
@@ -208,7 +194,7 @@ static void keep_side_of_own_operators(const plan *self, plan_node *user,
         for (guint t = 0; t < types->len; t++)
             may_apply |= list_has(names, types->pdata[t]);
         if (may_apply && overload != user && !still_ignores(self, user, overload))
-            watch(self, keep_side(overload, user));
+            plan_watch(self, keep_side(overload, user));
     }
 }
 
@@ -220,34 +206,6 @@ static void keep_side_of_other_operators(plan_node *user, const GPtrArray *opera
             keep_side(operators->pdata[i], user);
 }
 
-/* Before any ordering, an overload's `follows` has just the older code that uses its name. */
-static void watch_earlier_callers(const plan *self)
-{
-    for (guint n = 0; n < self->reached->len; n++) {
-        const plan_node *node = self->reached->pdata[n];
-        for (guint i = 0; i < node->follows->len; i++)
-            watch(self, (plan_side){node, node->follows->pdata[i], TRUE});
-    }
-}
-
-/* Leaves in `crossed` only the pairs that were sorted against the order they were written in. */
-static void keep_only_crossed(const plan *self)
-{
-    for (guint i = 0; i < self->reached->len; i++)
-        ((plan_node *)self->reached->pdata[i])->place = i;
-    for (guint i = self->crossed->len; i--;) {
-        const plan_side *side = &g_array_index(self->crossed, plan_side, i);
-        const entry *user = side->user->entry, *overload = side->overload->entry;
-        /* Code that an operator is built on, such as its type, never could call it. */
-        gboolean had_side = user && overload &&
-                            (side->user_is_first || (overload->order < user->order &&
-                                                     overload->defined_at > user->defined_at));
-        if (!had_side || side->user_is_first == (side->user->place < side->overload->place) ||
-            !may_call(self, side->user->item, side->overload->item))
-            g_array_remove_index_fast(self->crossed, i);
-    }
-}
-
 void plan_order(plan *self)
 {
     g_autoptr(GHashTable) cells = g_hash_table_new(NULL, NULL);
@@ -255,7 +213,7 @@ void plan_order(plan *self)
     for (guint i = 0; i < self->reached->len; i++)
         if (((const plan_node *)self->reached->pdata[i])->item->is_operator)
             g_ptr_array_add(operators, self->reached->pdata[i]);
-    watch_earlier_callers(self);
+    plan_watch_earlier_callers(self);
     for (guint i = 0; i < self->reached->len; i++)
         add_helpers_needs(self->reached->pdata[i]);
     for (guint i = 0; i < self->reached->len; i++) {
@@ -285,5 +243,5 @@ void plan_order(plan *self)
         }
     g_ptr_array_unref(self->reached);
     self->reached = state.sorted;
-    keep_only_crossed(self);
+    plan_keep_only_crossed(self);
 }

@@ -271,6 +271,7 @@ static void follow(walk *self, plan_node *user, const GPtrArray *uses, gboolean 
         const char *name = names->pdata[n];
         const GPtrArray *list = listed(self->plan, name);
         gboolean is_own = list_has(user->item->locals, name) || list_has(user->item->fields, name);
+        gboolean is_only_declared = only_declares(self->plan, user->item, name);
         g_hash_table_add(self->plan->named, (void *)name);
         for (guint i = 0; i < list->len; i++) {
             const entry *found = list->pdata[i];
@@ -280,8 +281,7 @@ static void follow(walk *self, plan_node *user, const GPtrArray *uses, gboolean 
                     reach_variable(self, user, found, from_statement);
             } else if (!item_is_macro(target) && list_has(target->names, name)) {
                 plan_node *node = reach(self, target, found);
-                if (is_own ||
-                    (target->kind == ITEM_FUNCTION && only_declares(self->plan, user->item, name)))
+                if (is_own || (target->kind == ITEM_FUNCTION && is_only_declared))
                     continue;
                 if (item_is_function(target) && plan_is_later(node, user) &&
                     had_callee(self->plan, user, name))

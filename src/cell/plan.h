@@ -114,6 +114,15 @@ guint64 plan_version(const plan *self, const char *code);
  */
 guint decltype_operand(const tokens *all, guint keyword);
 
+/* crossed.c. Whether the text of `user` has what it takes to call the overload or operator. */
+gboolean plan_may_call(const plan *self, const item *user, const item *overload);
+/* Before the sort, these add pairs to `crossed`: one pair, or each overload with its older callers.
+ */
+void plan_watch(const plan *self, plan_side side);
+void plan_watch_earlier_callers(const plan *self);
+/* After it, this leaves only the pairs that were sorted against the order they were written in. */
+void plan_keep_only_crossed(const plan *self);
+
 /* Sorts `reached`, and fills `crossed`. */
 void plan_order(plan *self);
 

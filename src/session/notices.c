@@ -121,19 +121,18 @@ static void show_limits_of(const job *task, const plan *whole, const plan_node *
                  item_name(next));
 }
 
-/* Once for each pair, as the order is the same in every cell that uses them. */
 static void show_crossed(const job *task, const plan_side *side)
 {
     const item *user = side->user->item, *overload = side->overload->item;
-    if (g_hash_table_add(task->session->shown_warnings,
-                         g_strjoin(" ", "crossed", user->key, overload->key, NULL)))
-        output_note(task->out,
-                    side->user_is_first
-                        ? "the code at %s:%d is older than the overload at %s:%d, but may now call "
-                          "it, because it needs a definition that comes after that overload."
-                        : "the code at %s:%d cannot call the overload at %s:%d, because that "
-                          "overload now uses it. If it used to, it now calls another.",
-                    user->cell->label, user->line, overload->cell->label, overload->line);
+    say_once(task, FALSE,
+             side->user_is_first
+                 ? "the code at %s:%d is older than the overload at %s:%d, but may now call it, "
+                   "because it needs a definition that comes after that overload. To accept that, "
+                   "run %s again."
+                 : "the code at %s:%d cannot call the overload at %s:%d, because that overload now "
+                   "uses it. If it used to, it now calls another. To accept that, run %s again.",
+             user->cell->label, user->line, overload->cell->label, overload->line,
+             user->cell->label);
 }
 
 void unit_show_limits(const job *task, const unit *built)

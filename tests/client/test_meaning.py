@@ -56,18 +56,24 @@ CONVERTS = "struct S { int v; operator int() const { return v; } };\nS make(int 
         ("f(make(12))", "int f(S) { return 50; }"),
     ],
 )
-def test_an_edit_that_lets_older_code_see_an_overload_is_noted_once(nb, call, overload):
-    nb.run(CONVERTS + "\n#define TIMES(a, b) a * b\nint f(int v) { return v; }")
-    nb.run("int k() { return 0; }")
-    nb.run(f"int g() {{ return k() + {call}; }}")
-    nb.run(overload)
-    before = nb.run("g()")
-    assert (before.value, before.stderr) == ("12", "")
-    nb.run(f"int k() {{ return {call} - 50; }}")
-    after = nb.run("g()")
-    assert after.value == "50"
-    assert "code at In[3]:1 is older than the overload at In[4]:1, but may now call" in after.stderr
-    assert nb.run("g()").stderr == ""
+def test_an_edit_that_lets_older_code_see_an_overload_is_noted_until_accepted(nb, call, overload):
+    caller = f"int g() {{ return k() + {call}; }}"
+    for _ in range(2):
+        nb.run(CONVERTS + "\n#define TIMES(a, b) a * b\nint f(int v) { return v; }")
+        nb.run("int k() { return 0; }")
+        older, newer = (nb.run(code).reply["execution_count"] for code in (caller, overload))
+        note = f"code at In[{older}]:1 is older than the overload at In[{newer}]:1, but may now call"
+        for _ in range(2):
+            before = nb.run("int k() { return 0; }\ng()")
+            assert (before.value, before.stderr) == ("12", "")
+            nb.run(f"int k() {{ return {call} - 50; }}")
+            for after in nb.run("g()"), nb.run("g()"):
+                assert after.value == "50" and after.stderr.count(note) == 1
+        assert f"To accept that, run In[{older}] again" in after.stderr
+        nb.run(caller)
+        accepted = nb.run("g()")
+        assert (accepted.value, accepted.stderr) == ("50", "")
+        nb.run("%reset")
 
 
 @pytest.mark.parametrize("product", ["make(3) * make(4)", "S{3} * make(4)"])
@@ -90,6 +96,10 @@ def test_an_operator_may_be_edited_to_use_a_newer_function(nb):
     assert nb.run("int u() { return make(3) * make(4); }\nu()").value == "24"
     edit = nb.run("int operator*(S, S) { return u(); }")
     assert "the code at In[5]:1 cannot call the overload at In[6]:1" in edit.stderr
+    assert "To accept that, run In[5] again" in nb.run("S{2} * S{3}").stderr
+    nb.run("int u() { return make(3) * make(4); }")
+    accepted = nb.run("S{2} * S{3}")
+    assert (accepted.value, accepted.stderr) == ("12", "")
 
 
 TWICE = "int twice(V a) { return 2 * a.v; }"
