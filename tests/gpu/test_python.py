@@ -308,8 +308,11 @@ nspy.expect(nb.y, 2 * x)""")
 def test_the_example(torch, start):
     pytest.importorskip("triton")
     path = Path(__file__).parents[2] / "examples/python/rmsnorm.ipynb"
-    # ipykernel's shutdown would wait for torch.compile's pool of workers.
-    kernel = start(KernelManager(kernel_name="python3"), TORCHINDUCTOR_COMPILE_THREADS="1")
+    # After torch.compile, Python takes about 2 s to exit, with or without nspy, and by default it
+    # gets SIGTERM after 2.5 s. It gets 4.5 s here, which is less than nspy would wait for an engine
+    # that hung. ipykernel would also wait for torch.compile's pool of workers.
+    manager = KernelManager(kernel_name="python3", shutdown_wait_time=9)
+    kernel = start(manager, TORCHINDUCTOR_COMPILE_THREADS="1")
     _, cells = run_notebook.run(path, kernel)
     assert [cell.error for cell in cells] == [""] * len(cells)
     said = [line for cell in cells for line in cell.stderr.splitlines() if "warning" in line]
