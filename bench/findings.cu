@@ -90,6 +90,13 @@ template <bool FIXED> __global__ void from_host(const float *x, float *y, const 
     y[id()] = 2 * from[id()];  // at fault
 }
 
+// `packed` is compressible memory, and the values written to it are all but zero.
+template <bool FIXED> __global__ void faint_values(const float *x, float *y, float4 *packed) {
+    float4 v = ((const float4 *)x)[id()];
+    auto faint = [](float f) { return FIXED && fabsf(f * 1e-30f) < 1e-20f ? 0 : f * 1e-30f; };
+    packed[id()] = {faint(v.x), faint(v.y), faint(v.z), faint(v.w)};  // at fault
+}
+
 template <bool FIXED> __global__ void long_and_short(const float *x, float *y) {
     float v = threadIdx.x;
     for (int i = 0, steps = threadIdx.x / (FIXED ? 32 : 1) % 8 ? 8 : 2048; i < steps; i++) v = v * 0.99f + 1;  // at fault
@@ -139,6 +146,12 @@ template <bool FIXED> __global__ void small_angles(const float *x, float *y) {
     float step = 1e-6f * threadIdx.x, angle = 0, sum = 0;
     for (int i = 0; i < 256; i++, angle += step) sum += FIXED ? angle - angle * angle * angle * (1 / 6.f) : __sinf(angle);  // at fault
     y[id()] = sum;
+}
+
+template <bool FIXED> __global__ void rounded_twice(const float *x, float *y) {
+    float v = threadIdx.x * 0.5f;
+    for (int i = 0; i < 512; i++) v = (FIXED ? v * 0.99f : __fmul_rn(v, 0.99f)) + 1;  // at fault
+    y[id()] = v;
 }
 
 template <bool FIXED> __global__ void one_load_at_a_time(const float *x, float *y) {

@@ -16,10 +16,23 @@ from pathlib import Path
 from nspy_client import Json, Kernel
 
 SOURCE = Path(__file__).with_suffix(".cu").read_text()
-FILL = "__global__ void fill(float *p) { p[id()] = __sinf(id() % 9973); }"
+FILL = """#include <cuda.h>
+__global__ void fill(float *p) { p[id()] = __sinf(id() % 9973); }
+float4 *compressible(size_t bytes) {
+    CUmemAllocationProp kind = {CU_MEM_ALLOCATION_TYPE_PINNED};
+    kind.location = {CU_MEM_LOCATION_TYPE_DEVICE, 0};
+    kind.allocFlags.compressionType = CU_MEM_ALLOCATION_COMP_GENERIC;
+    CUmemAccessDesc access = {kind.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    CUmemGenericAllocationHandle memory;
+    CUdeviceptr p;
+    if (cuMemCreate(&memory, bytes, &kind, 0) || cuMemAddressReserve(&p, bytes, 0, 0, 0) ||
+        cuMemMap(p, bytes, 0, memory, 0) || cuMemSetAccess(p, bytes, &access, 1)) return nullptr;
+    return (float4 *)p;
+}"""
 SETUP = """int sms; cudaDeviceGetAttribute(&sms, cudaDevAttrMultiProcessorCount, 0);
 float *x, *y, *pinned;
 cudaMalloc(&x, 16l * N), cudaMalloc(&y, 4l * N), cudaMallocHost(&pinned, N);
+float4 *packed = compressible(16l * N);
 fill<<<N / 64, 256>>>(x);"""
 PEAK = ".avg.pct_of_peak_sustained_elapsed"
 SHARES = [f"{unit}_throughput{PEAK}" for unit in ("sm_", "gpu__compute_memory", "gpu__dram")]
@@ -31,6 +44,7 @@ RULES = {
     "bank-conflicts": ("SharedMemoryConflicts", "UncoalescedSharedAccess"),
     "hot-spot": ("WorkloadImbalance",),
     "remote-memory": ("MemoryApertureUsage",),
+    "compression": ("MemoryL2Compression",),
     "divergence": ("ThreadDivergence",),
     "partial-warps": ("LaunchConfiguration", "ThreadDivergence"),
     "small-grid": ("LaunchConfiguration",),
@@ -38,6 +52,7 @@ RULES = {
     "low-occupancy": ("TheoreticalOccupancy", "AchievedOccupancy"),
     "imbalance": ("WorkloadImbalance", "AchievedOccupancy"),
     "double-precision": ("SOLFPRoofline", "FPInstructions", "SlowPipeLimiter"),
+    "unfused": ("FPInstructions",),
 }
 OTHER_RULES = ("CPIStall", "IssueSlotUtilization")
 
@@ -72,6 +87,7 @@ PAIRS = [
     Pair("product", "rereads", "dim3(64, 64), dim3(32, 32)"),
     Pair("one_flag", "hot-spot", "16384, 256"),
     Pair("from_host", "remote-memory", "16384, 256", arguments=(", pinned", ", x")),
+    Pair("faint_values", "compression", arguments=(", packed", ", packed")),
     Pair("long_and_short", "divergence", "16384, 256"),
     Pair("odd_and_even", "divergence", "16384, 256"),
     Pair("half_warps", "partial-warps", "65536, 16", "4096, 256"),
@@ -89,6 +105,7 @@ PAIRS = [
     Pair("literals", "double-precision", "16384, 256"),
     Pair("doubles", "double-precision", "16384, 256"),
     Pair("small_angles", "special-functions", "16384, 256"),
+    Pair("rounded_twice", "unfused", "16384, 256"),
     Pair("one_load_at_a_time", "stalls", "16384, 256"),
 ]
 
@@ -102,7 +119,7 @@ def program(kernels: str, launches: str) -> str:
 def run_ncu(kernels: str, launches: str, *options: str) -> list[Json]:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "peer.cu").write_text(program(kernels, launches))
-        build = ["nvcc", "-O2", "-lineinfo", "-arch=native", "peer.cu", "-o", "peer"]
+        build = ["nvcc", "-O2", "-lineinfo", "-arch=native", "peer.cu", "-lcuda", "-o", "peer"]
         subprocess.run(build, cwd=folder, check=True)
         command = ["ncu", "--clock-control", "none", "--csv", "--print-units", "base"]
         command += ["--launch-skip", "1", *options, "./peer"]

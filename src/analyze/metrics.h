@@ -34,6 +34,15 @@
 /* Sectors in the host's memory ("sysmem") or another GPU's ("peer"). On Blackwell, the unit that
  * counts them has "sys" before its name. */
 #define REMOTE_SECTORS(memory) "lts__t_sectors_srcunit_tex_aperture_" memory ".sum"
+/* L2's compressor is GCOMP on most chips, and gets only what is written to compressible memory.
+ * On Hopper and a B200 it is ILC, which all writes pass through. */
+#define GCOMP_SECTORS "lts__gcomp_input_sectors.sum"
+#define GCOMP_SUCCESS "lts__average_gcomp_input_sector_success_rate.pct"
+#define ILC_SECTORS "lrc__ilc_input_sectors.sum"
+#define ILC_COMPRESSIBLE "lrc__ilc_input_sectors_compressible.sum"
+#define ILC_SUCCESS "lrc__average_ilc_input_sector_success_rate.pct"
+/* How often threads ran an instruction, as "fmul". */
+#define OPERATIONS(name) "smsp__sass_thread_inst_executed_op_" name "_pred_on.sum"
 /* `op` is a kind of access, as "ld" or "st". */
 #define SECTORS(op) "l1tex__t_sectors_pipe_lsu_mem_global_op_" op ".sum"
 #define REQUESTS(op) "l1tex__t_requests_pipe_lsu_mem_global_op_" op ".sum"

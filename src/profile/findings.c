@@ -5,10 +5,9 @@
 #include "profile/rules.h"
 #include "profile/stalls.h"
 
-#define LEAST_GAIN 1.05
-
 void add_summary_metrics(const catalogue *known, GPtrArray *names)
 {
+#define UNFUSED(type) OPERATIONS(type "mul") " " OPERATIONS(type "add")
     static const char *const groups[] = {
         GPU_TIME " " SM_CLOCK " " SM_CYCLES " " MOST_SM_CYCLES " " ACHIEVED_OCCUPANCY,
         COMPUTE_PCT " " MEMORY_PCT " " DRAM_PCT " " L2_PCT " " L1_PCT,
@@ -21,21 +20,21 @@ void add_summary_metrics(const catalogue *known, GPtrArray *names)
         CONFLICTS("atom") " " WAVEFRONTS("atom") " " ATOMIC_PCT("max") " " ATOMIC_PCT("avg"),
         REMOTE_SECTORS("sysmem") " " REMOTE_SECTORS("peer") " " BUSIEST_SLICE_PCT,
         "sys" REMOTE_SECTORS("sysmem") " sys" REMOTE_SECTORS("peer"),
+        UNFUSED("f") " " UNFUSED("d") " " PIPE_INSTRUCTIONS("fma"),
+        GCOMP_SECTORS " " GCOMP_SUCCESS " " ILC_SECTORS " " ILC_COMPRESSIBLE " " ILC_SUCCESS,
         DRAM_BYTES " " L2_READ_BYTES " " L2_WRITE_BYTES};
+#undef UNFUSED
     for (size_t i = 0; i < G_N_ELEMENTS(groups); i++)
         catalogue_add_known(known, groups[i], names);
     add_stall_metrics(known, names);
 }
 
 /* Returns the finding's gain, or 1 if there is none to report. */
-static double add_finding(table *out, const counted *kernel, const char *name, rule *find,
+static double add_finding(table *out, const counted *kernel, const char *name, finding found,
                           kernel_code *code)
 {
-    finding found = find(kernel);
     g_autofree char *evidence = found.evidence;
     if (!evidence || !(found.gain >= LEAST_GAIN))
-        return 1;
-    if (find == find_spills && code && kernel_code_only_prints(code, kernel))
         return 1;
     counted_start_row(kernel, out);
     table_set(out, "Finding", value_text(name));
@@ -52,21 +51,24 @@ table *findings_table(const GArray *kernels, kernel_code *code)
     static const struct {
         const char *name;
         rule *find;
-    } rules[] = {{"small-grid", find_small_grid},
-                 {"uncoalesced", find_uncoalesced},
-                 {"bank-conflicts", find_bank_conflicts},
-                 {"spills", find_spills},
-                 {"atomics", find_atomics},
-                 {"rereads", find_rereads},
-                 {"hot-spot", find_hot_spot},
-                 {"remote-memory", find_remote_memory},
-                 {"divergence", find_divergence},
-                 {"partial-warps", find_partial_warps},
-                 {"low-occupancy", find_low_occupancy},
-                 {"tail", find_tail},
-                 {"imbalance", find_imbalance},
-                 {"double-precision", find_double_precision},
-                 {"special-functions", find_special_functions}};
+        code_rule *find_in_code;
+    } rules[] = {{"small-grid", .find = find_small_grid},
+                 {"uncoalesced", .find = find_uncoalesced},
+                 {"bank-conflicts", .find = find_bank_conflicts},
+                 {"spills", .find_in_code = find_spills},
+                 {"atomics", .find = find_atomics},
+                 {"rereads", .find = find_rereads},
+                 {"hot-spot", .find = find_hot_spot},
+                 {"remote-memory", .find = find_remote_memory},
+                 {"compression", .find = find_compression},
+                 {"divergence", .find = find_divergence},
+                 {"partial-warps", .find = find_partial_warps},
+                 {"low-occupancy", .find = find_low_occupancy},
+                 {"tail", .find = find_tail},
+                 {"imbalance", .find = find_imbalance},
+                 {"double-precision", .find = find_double_precision},
+                 {"special-functions", .find = find_special_functions},
+                 {"unfused", .find_in_code = find_unfused}};
     static const column columns[] = {{"Kernel", NULL},     {"Finding", NULL},
                                      {"Evidence", NULL},   {"Advice", NULL},
                                      {"Cell", NULL},       {"Line", NULL},
@@ -78,12 +80,15 @@ table *findings_table(const GArray *kernels, kernel_code *code)
         double most = 1;
         if (!kernel->replayed || !kernel->device)
             continue;
-        for (size_t r = 0; r < G_N_ELEMENTS(rules); r++)
-            most = fmax(most, add_finding(out, kernel, rules[r].name, rules[r].find, code));
+        for (size_t r = 0; r < G_N_ELEMENTS(rules); r++) {
+            finding found =
+                rules[r].find ? rules[r].find(kernel) : rules[r].find_in_code(kernel, code);
+            most = fmax(most, add_finding(out, kernel, rules[r].name, found, code));
+        }
         /* Every fault shows as some stall, so stalls are a finding only if no fault explains them.
          */
         if (most < 1.25)
-            add_finding(out, kernel, "stalls", find_stalls, code);
+            add_finding(out, kernel, "stalls", find_stalls(kernel), code);
     }
     table_sort_down(out, "Gain");
     return out;

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "analyze/launches.h"
+#include "profile/fusible.h"
 #include "profile/stalls.h"
 
 finding find_divergence(const counted *kernel)
@@ -77,6 +78,60 @@ finding find_special_functions(const counted *kernel)
         "Move them out of loops, multiply by a reciprocal, and divide integers by constants. The "
         "gain is for half as many.",
         gain_from_less_work(kernel, after), .opcodes = "^(MUFU|I2F\\b|F2I\\b|F2F\\b|FRND)"};
+}
+
+typedef struct precision {
+    const char *type, *multiply, *add, *opcodes;    /* its name and its instructions */
+    const char *multiplies, *adds, *pipe, *in_pipe; /* its counters */
+} precision;
+
+/* The gain from turning `pairs` of threads' multiplies and adds into one instruction each. */
+static double gain_from_fusing(const counted *kernel, const precision *kind, double pairs)
+{
+    double of_all = pairs / counted_value(kernel, THREAD_INSTRUCTIONS),
+           of_pipe =
+               of_all * counted_value(kernel, INSTRUCTIONS) / counted_value(kernel, kind->in_pipe),
+           before = issue_load(kernel), left = before * (1 - of_all);
+    for (const arithmetic_pipe *next = arithmetic_pipes; next->metric; next++) {
+        double load = counted_value(kernel, next->metric) / 100 * active_share(kernel);
+        before = fmax(before, load);
+        left = fmax(left, strstr(next->metric, kind->pipe) ? load * (1 - of_pipe) : load);
+    }
+    loads after = loads_of(kernel);
+    /* The SM's figure may be that of a part that fusing does not relieve. */
+    if (!(before > 0.9 * after.compute && of_pipe > 0))
+        return 1;
+    after.compute *= left / before;
+    return gain_from_less_work(kernel, after);
+}
+
+static finding unfused_in(const counted *kernel, kernel_code *code, const precision *kind)
+{
+    double multiplies = counted_value(kernel, kind->multiplies),
+           most = fmin(multiplies, counted_value(kernel, kind->adds));
+    /* Reading the code takes time, so first see whether there could be enough to gain. */
+    const GArray *instructions = code && gain_from_fusing(kernel, kind, most) >= LEAST_GAIN
+                                     ? kernel_code_of(code, kernel)
+                                     : NULL;
+    if (!instructions)
+        return (finding){0};
+    double pairs = fmin(most, multiplies * fusible_share(instructions, kind->multiply, kind->add));
+    return (finding){
+        g_strdup_printf("About %.0f%% of its instructions are %s multiplies whose product goes "
+                        "straight to a separate add.",
+                        100 * pairs / counted_value(kernel, THREAD_INSTRUCTIONS), kind->type),
+        "A fused multiply-add does both at once, and rounds only once. Call fma(), or remove what "
+        "keeps nvcc from fusing: -fmad=false, and functions such as __fmul_rn and __fadd_rn.",
+        gain_from_fusing(kernel, kind, pairs), .opcodes = kind->opcodes};
+}
+
+finding find_unfused(const counted *kernel, kernel_code *code)
+{
+    static const precision kinds[] = {{"float", "FMUL", "FADD", "^FMUL", OPERATIONS("fmul"),
+                                       OPERATIONS("fadd"), "pipe_fma", PIPE_INSTRUCTIONS("fma")},
+                                      {"double", "DMUL", "DADD", "^DMUL", OPERATIONS("dmul"),
+                                       OPERATIONS("dadd"), "pipe_fp64", PIPE_INSTRUCTIONS("fp64")}};
+    return larger_gain(unfused_in(kernel, code, kinds), unfused_in(kernel, code, kinds + 1));
 }
 
 finding find_stalls(const counted *kernel)

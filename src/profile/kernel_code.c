@@ -1,7 +1,5 @@
 #include "profile/kernel_code.h"
 
-#include <math.h>
-
 struct kernel_code {
     const profile_body *body;
     const outcome *sampled;
@@ -39,6 +37,11 @@ static const GArray *instructions_of(kernel_code *self, const char *kernel,
     return g_hash_table_lookup(self->kernels, kernel);
 }
 
+const GArray *kernel_code_of(kernel_code *self, const counted *kernel)
+{
+    return instructions_of(self, kernel->kernel, kernel->device);
+}
+
 static const char *base_name(const char *path)
 {
     return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
@@ -71,9 +74,8 @@ const instruction *kernel_code_sampled(kernel_code *self, const samples_outcome 
 /* A pattern may start at the instruction's predicate or at its opcode. */
 static gboolean matches(const GRegex *opcodes, const instruction *next)
 {
-    const char *opcode = *next->text == '@' ? strchr(next->text, ' ') : NULL;
     return g_regex_match(opcodes, next->text, 0, NULL) ||
-           (opcode && g_regex_match(opcodes, opcode + strspn(opcode, " "), 0, NULL));
+           (*next->text == '@' && g_regex_match(opcodes, instruction_body(next), 0, NULL));
 }
 
 /* The kernel stores those arguments, and it is the driver that loads them. */
@@ -81,7 +83,7 @@ gboolean kernel_code_only_prints(kernel_code *self, const counted *kernel)
 {
     if (!self->body->prints || !self->body->prints(self->body->context))
         return FALSE;
-    const GArray *code = instructions_of(self, kernel->kernel, kernel->device);
+    const GArray *code = kernel_code_of(self, kernel);
     g_autoptr(GRegex) pattern = g_regex_new("^LDL", G_REGEX_RAW, 0, NULL);
     for (guint i = 0; code && i < code->len; i++)
         if (matches(pattern, &g_array_index(code, instruction, i)))
@@ -151,7 +153,7 @@ static GArray *suspects_of(kernel_code *self, const char *kernel, const GArray *
             g_array_append_vals(lines, &(suspect_line){.place = next->users}, 1);
         /* A warp that an instruction holds up is sampled at the next. */
         g_array_index(lines, suspect_line, k).samples += samples[i] + samples[i + 1];
-        g_array_index(lines, suspect_line, k).runs += pow(16, next->loops);
+        g_array_index(lines, suspect_line, k).runs += instruction_runs(next);
         g_array_index(lines, suspect_line, k).excess += is_excess ? excess[i] : 0;
     }
     g_array_sort(lines, likeliest_first);
@@ -165,7 +167,7 @@ static GArray *suspects_of(kernel_code *self, const char *kernel, const GArray *
 void kernel_code_place(kernel_code *self, const counted *kernel, const char *opcodes,
                        gboolean is_excess, table *out)
 {
-    const GArray *code = instructions_of(self, kernel->kernel, kernel->device);
+    const GArray *code = kernel_code_of(self, kernel);
     if (!code || !code->len)
         return;
     g_autoptr(GArray) lines = suspects_of(self, kernel->kernel, code, opcodes, is_excess);

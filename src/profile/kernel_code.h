@@ -16,6 +16,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(kernel_code, kernel_code_free)
 /* Why some of the user's code could not be read; NULL if it all could. */
 const char *kernel_code_problem(const kernel_code *self);
 
+/* The kernel's array of instruction; NULL if it is not the user's, or could not be read. */
+const GArray *kernel_code_of(kernel_code *self, const counted *kernel);
+
 /* The instruction that was sampled; NULL if it is not known. */
 const instruction *kernel_code_sampled(kernel_code *self, const samples_outcome *sample);
 

@@ -89,13 +89,13 @@ finding find_bank_conflicts(const counted *kernel)
         .is_excess = TRUE};
 }
 
-finding find_spills(const counted *kernel)
+finding find_spills(const counted *kernel, kernel_code *code)
 {
     double accesses = SUM(kernel, LOCAL_ACCESSES),
            share = accesses / counted_value(kernel, INSTRUCTIONS),
            needed = SECTOR_BYTES * SUM(kernel, SECTORS),
            local = SECTOR_BYTES * fmax(SUM(kernel, LOCAL_SECTORS), 4 * accesses);
-    if (!(share > 0.02))
+    if (!(share > 0.02) || (code && kernel_code_only_prints(code, kernel)))
         return (finding){0};
     loads after = without_traffic(kernel, needed, local, needed + local);
     after.compute = compute_apart_from_memory(kernel, 1 - share);
@@ -149,9 +149,7 @@ static finding shared_atomics(const counted *kernel)
 
 finding find_atomics(const counted *kernel)
 {
-    finding global = global_atomics(kernel), shared = shared_atomics(kernel);
-    g_free(global.gain >= shared.gain ? shared.evidence : global.evidence);
-    return global.gain >= shared.gain ? global : shared;
+    return larger_gain(global_atomics(kernel), shared_atomics(kernel));
 }
 
 finding find_rereads(const counted *kernel)
@@ -220,4 +218,43 @@ finding find_remote_memory(const counted *kernel)
                      "Keep the data in this GPU's memory. The gain leaves out the copy that puts "
                      "it there, so it is real only if the data is used again.",
                      gain_from_less_time(kernel, 0, after), .opcodes = "^(LDG|LD\\b|STG|ST\\b)"};
+}
+
+/* The loads once `saved` bytes no longer pass through L2 and DRAM. */
+static loads without_bytes(const counted *kernel, double saved)
+{
+    loads after = loads_of(kernel);
+    after.dram *= 1 - fmin(saved / dram_bytes(kernel), 1);
+    after.l2 *= 1 - fmin(saved / fmax(l2_bytes(kernel), dram_bytes(kernel)), 1);
+    return after;
+}
+
+finding find_compression(const counted *kernel)
+{
+    gboolean is_ilc = !isnan(counted_value(kernel, ILC_SECTORS));
+    double sent = SECTOR_BYTES * counted_value(kernel, is_ilc ? ILC_SECTORS : GCOMP_SECTORS),
+           tried = is_ilc ? SECTOR_BYTES * counted_value(kernel, ILC_COMPRESSIBLE) : sent,
+           compressed = sent * counted_value(kernel, is_ilc ? ILC_SUCCESS : GCOMP_SUCCESS) / 100,
+           written = counted_value(kernel, L2_WRITE_BYTES);
+    if (!(tried > 0.1 * dram_bytes(kernel)))
+        return (finding){0};
+    g_autofree char *amount = units_format(value_real(tried), "B");
+    if (written > 0 && tried > 3 * written)
+        return (finding){
+            g_strdup_printf("Its writes to compressible memory are scattered, so L2 compresses %s, "
+                            "which is %.1f times what it writes.",
+                            amount, tried / written),
+            "Have each warp write whole lines of 128 bytes, or keep this array in ordinary memory.",
+            gain_from_less_work(kernel, without_bytes(kernel, (tried - written) / 2)),
+            .opcodes = "^(STG|ST\\b)"};
+    /* Data that stays in L2 gains nothing by shrinking. */
+    if (!(compressed < 0.2 * tried && loads_of(kernel).dram >= NEAR_PEAK))
+        return (finding){0};
+    return (finding){
+        g_strdup_printf("It writes %s to compressible memory, and %.0f%% of that compresses.",
+                        amount, 100 * compressed / tried),
+        "Zeros and repeated values compress, so round negligible values to zero and keep them "
+        "together. The gain is for data that shrinks to half.",
+        gain_from_less_work(kernel, without_bytes(kernel, (tried - compressed) / 2)),
+        .opcodes = "^(STG|ST\\b)"};
 }

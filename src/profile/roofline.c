@@ -16,8 +16,8 @@ typedef struct operation {
 } operation;
 
 /* An ordinary instruction's ceiling is that of the multiply-add of its precision. */
-#define ORDINARY(precision, name, flops, multiply_add)                            \
-    {precision, "smsp__sass_thread_inst_executed_op_" name "_pred_on.sum", flops, \
+#define ORDINARY(precision, name, flops, multiply_add) \
+    {precision, OPERATIONS(name), flops,               \
      "sm__sass_thread_inst_executed_op_" multiply_add "_pred_on.sum.peak_sustained", 2}
 
 /* A tensor ceiling is for dense matrices, on the chip's fastest instruction: tcgen05 (utc?mma),

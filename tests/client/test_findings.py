@@ -161,6 +161,15 @@ def remote(host=0, peer=0, unit="lts"):
     return traffic | {f"{sectors}_sysmem.sum": host, f"{sectors}_peer.sum": peer}
 
 
+def compression(unit, sent, success, written=2**27, **more):
+    """A kernel that moves 256 MiB to and from DRAM."""
+    values = {"dram__bytes.sum": 2**28, "l1tex__m_l1tex2xbar_write_bytes.sum": written}
+    part, name = unit.split()
+    values[f"{part}__{name}_input_sectors.sum"] = sent / 32
+    values[f"{part}__average_{name}_input_sector_success_rate.pct"] = success
+    return values | {f"{part}__{name}_input_sectors_{k}.sum": v / 32 for k, v in more.items()}
+
+
 ATOMIC = "lts__d_atomic_input_cycles_active"
 SHARED = "l1tex__data_pipe_lsu_wavefronts_mem_shared"
 # A launch, and its one finding: the name, the gain and words of the evidence.
@@ -235,6 +244,14 @@ CASES = [
         made_up(threads=32, values={f"sm__warps_active{ACTIVE}": 9}),
         ("low-occupancy", 6.6, "at 32 threads a block"),
     ),
+    (
+        made_up(loads={"dram": 90}, values=compression("lts gcomp", 2**27, 4)),
+        ("compression", 1.3, "128 MiB to compressible memory, and 4% of that"),
+    ),
+    (
+        made_up(loads={"dram": 90}, values=compression("lts gcomp", 2**28, 100, written=2**26)),
+        ("compression", 1.6, "compresses 256 MiB, which is 4.0 times what it writes"),
+    ),
 ]
 # Each has a fault's sign, and nothing to gain from mending it.
 HEALTHY = [
@@ -273,6 +290,9 @@ HEALTHY = [
             "smsp__thread_inst_executed.sum": 8e6,
         },
     ),
+    # Ordinary memory, whose writes also pass through Hopper's compressor; and data that compresses.
+    made_up(loads={"dram": 90}, values=compression("lrc ilc", 2**27, 0, compressible=0)),
+    made_up(loads={"dram": 90}, values=compression("lrc ilc", 2**27, 25, compressible=2**25)),
 ]
 
 
@@ -280,7 +300,7 @@ def test_each_kind_is_found_first_at_its_line_and_not_in_its_fix(nb, play):
     nb.run(findings.SOURCE)
     play.counts(captured("pairs"))
     launches = [pair.launch(is_fixed) for pair in findings.PAIRS for is_fixed in (False, True)]
-    cell = profile(nb, "float *x, *y, *pinned; int sms;" + "".join(launches))
+    cell = profile(nb, "float *x, *y, *pinned; float4 *packed; int sms;" + "".join(launches))
     times = {name(row): row["Time"] for row in cell.table("verdict")}
     for pair in findings.PAIRS:
         slow, fixed = (f"{pair.kernel}<{is_fixed}>" for is_fixed in ("false", "true"))
@@ -323,7 +343,43 @@ def test_the_other_rules(nb, play):
         "compute",
         "tensor",
         "tensor",
+        "dram",
+        "dram",
     ]
+
+
+@pytest.mark.parametrize(
+    ("kind", "step", "flags", "gain"),
+    [
+        ("float", "a = a * c + 1;", "-fmad=false", 1.9),
+        ("double", "a = __dadd_rn(a * c, 1);", "", 1.9),
+        ("float", "a = __fmul_rn(a, c) + 1, b *= c, d += c;", "", 1.3),
+        # One add can take in only one of two products.
+        ("float", "a = __fmul_rn(a, c) + __fmul_rn(b, d), b += c;", "", 1.3),
+        ("float", "a *= c, b += c;", "", None),
+        ("float", "d = __fmul_rn(a, c), a = d + 1, b = fmaxf(b, d);", "", None),
+        ("float", "d = __fmul_rn(a, c), a = d + 1, ((volatile float *)p)[5] = d;", "", None),
+    ],
+)
+def test_only_a_product_that_is_just_added_is_unfused(nb, play, kind, step, flags, gain):
+    nb.run(f"%flags -lineinfo {flags}")
+    nb.run(f"""__global__ void steps({kind} *p, int n) {{
+    {kind} a = p[0], b = p[1], c = p[2], d = p[3];
+    for (int i = 0; i < n; i++) {{ {step} }}
+    *p = a * b + d;
+}}""")
+    pipe = {"float": "fma", "double": "fp64"}[kind]
+    values = {
+        f"sm__pipe_{pipe}_cycles_active{ACTIVE}": 95,
+        f"sm__inst_executed_pipe_{pipe}.sum": 1e6,
+    }
+    for op in "mul", "add":
+        values[f"smsp__sass_thread_inst_executed_op_{kind[0]}{op}_pred_on.sum"] = 16e6
+    launch = made_up(f"_Z5stepsP{kind[0]}i", loads={"sm": 95}, values=values)
+    play.counts([launch, launch | {"symbol": "from_a_library"}])
+    rows = profile(nb, "steps<<<1, 1>>>(0, 0);").table("findings")
+    found = [(name(r), r["Line"], round(r["Gain"], 1)) for r in rows if r["Finding"] == "unfused"]
+    assert found == [("steps", 3, gain)] * bool(gain)
 
 
 def test_a_fault_is_found_in_a_grid_of_one_block(nb, play):

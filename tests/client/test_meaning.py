@@ -62,7 +62,9 @@ def test_an_edit_that_lets_older_code_see_an_overload_is_noted_until_accepted(nb
         nb.run(CONVERTS + "\n#define TIMES(a, b) a * b\nint f(int v) { return v; }")
         nb.run("int k() { return 0; }")
         older, newer = (nb.run(code).reply["execution_count"] for code in (caller, overload))
-        note = f"code at In[{older}]:1 is older than the overload at In[{newer}]:1, but may now call"
+        note = (
+            f"code at In[{older}]:1 is older than the overload at In[{newer}]:1, but may now call"
+        )
         for _ in range(2):
             before = nb.run("int k() { return 0; }\ng()")
             assert (before.value, before.stderr) == ("12", "")

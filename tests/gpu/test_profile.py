@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import findings
 import pytest
 from nspy_client import TABLE
 
@@ -73,6 +74,26 @@ def test_each_fault_is_found_and_its_mended_twin_has_none(nb):
     placed = {name(row): row for row in faulty.table("roofline")}["horner<double>"]
     assert (placed["Precision"], placed["FLOPs"]) == ("FP64", 8192 * 256 * 256 * 2)
     assert 50 < placed["OfRoof"] <= 100 and len(faulty.pngs) == 1
+
+
+@pytest.mark.parametrize("kind", ["unfused", "compression"])
+def test_findings_that_need_their_own_counters(start, kind):
+    nb = start()
+    nb.run(findings.SOURCE)
+    nb.run(f"{findings.FILL}\n{findings.SETUP}")
+    asked = (
+        "int can; cuDeviceGetAttribute(&can, CU_DEVICE_ATTRIBUTE_GENERIC_COMPRESSION_SUPPORTED, 0);"
+    )
+    if kind == "compression" and nb.run(f"{asked}\ncan").value == "0":
+        pytest.skip("this GPU has no compressible memory")
+    (pair,) = [pair for pair in findings.PAIRS if pair.finding == kind]
+    ordinary = "faint_values<0><<<N / 1024, 256>>>(x, y, (float4 *)y);"
+    slow, *others = (
+        nb.run(f"%%profile --set sol\n{launch}").table("findings")
+        for launch in (pair.launch(False), pair.launch(True), ordinary)
+    )
+    assert [(row["Finding"], row["Line"]) for row in slow[:1]] == [(kind, pair.line)]
+    assert kind not in [row["Finding"] for rows in others for row in rows]
 
 
 def test_profiling_a_changed_kernel_shows_what_moved(nb):

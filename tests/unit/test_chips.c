@@ -76,6 +76,8 @@ static gboolean may_lack(const char *chip, const char *metric)
            (strstr(metric, "_stsm") && !starts_with(chip, "GH") && !starts_with(chip, "GB")) ||
            (strstr(metric, "_aperture_") &&
             starts_with(metric, "sys") != starts_with(chip, "GB")) ||
+           (strstr(metric, "_gcomp_") && word_in(chip, "TU104 GH100 GB100")) ||
+           (strstr(metric, "_ilc_") && !word_in(chip, "GH100 GB100")) ||
            (strstr(metric, "_gmma_") && !starts_with(chip, "GH")) ||
            (strstr(metric, "_imc_miss_") && starts_with(chip, "GB"));
 }
