@@ -312,6 +312,7 @@ typedef enum note_kind {
     NOTE_OWN_TIMER,        /* `range` timed GPU work with events, as an autotuner does */
     NOTE_CUPTI_REPLAY,     /* CUPTI replayed a kernel itself, with no flush of L2 between passes */
     NOTE_NOT_RESTORED,     /* a replay's changes to memory could not be undone */
+    NOTE_SET_ASIDE,        /* a cold run had much of L2, `amount` bytes, set aside to persist */
 } note_kind;
 
 typedef struct note_record {

@@ -66,6 +66,7 @@
     X(cuMemsetD8)                  \
     X(cuLaunchKernel)              \
     X(cuCtxResetPersistingL2Cache) \
+    X(cuCtxGetLimit)               \
     X(cuFuncGetParamInfo)          \
     X(cuKernelGetParamInfo)
 

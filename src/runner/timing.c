@@ -11,13 +11,22 @@ static CUdeviceptr replay_buffer;
 static uint64_t replay_buffer_id;
 static bool has_launched;
 
-static size_t flush_bytes(void)
+static size_t l2_bytes(void)
 {
-    /* The replacement policy is not documented, so this leaves a margin. */
-    enum { TIMES_L2 = 4 };
-    int l2_bytes = 0;
-    driver.cuDeviceGetAttribute(&l2_bytes, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, device_current());
-    return (size_t)TIMES_L2 * (size_t)(l2_bytes > 0 ? l2_bytes : 1 << 20);
+    int bytes = 0;
+    driver.cuDeviceGetAttribute(&bytes, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, device_current());
+    return bytes > 0 ? (size_t)bytes : 1 << 20;
+}
+
+/* The replacement policy is not documented, so this leaves a margin. */
+static size_t flush_bytes(void) { return 4 * l2_bytes(); }
+
+/* The driver sets aside 3/16 of L2 by itself, so only a larger share is the user's doing. */
+static void note_set_aside(void)
+{
+    size_t bytes = 0;
+    if (!driver.cuCtxGetLimit(&bytes, CU_LIMIT_PERSISTING_L2_CACHE_SIZE) && bytes > l2_bytes() / 4)
+        report_note((note_record){NOTE_SET_ASIDE, .amount = (double)bytes});
 }
 
 static CUresult sweep_buffer(void *buffer, own_kernel with, size_t bytes_per_thread)
@@ -46,6 +55,7 @@ static void flush_l2(void)
         device_require(runtime.cudaMemset(flush_buffer, 0, flush_bytes()), "flushing L2");
     }
     device_require_driver(flush_with(flush_buffer, true), "flushing L2");
+    note_set_aside();
 }
 
 void timing_end_replays(void)

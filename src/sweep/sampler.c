@@ -265,6 +265,7 @@ static gboolean step(sampler *self, track *next, attempt *made, GError **error)
         return FALSE;
     const outcome *run = made->run;
     const note_record *excess = outcome_note(run, NOTE_LAUNCH_EXCESS);
+    const note_record *set_aside = outcome_note(run, NOTE_SET_ASIDE);
     self->first_run_at = self->first_run_at ? self->first_run_at : seconds_now();
     /* The first runs also pay for the context, the module and NSPY_SETUP. */
     if (next->started++ >= UNBUDGETED_RUNS || seconds_now() - start > 10 * self->pace.budget_s)
@@ -279,6 +280,7 @@ static gboolean step(sampler *self, track *next, attempt *made, GError **error)
                          self->body->gpus->no_profiler);
     self->sweep->is_calibrated |= excess != NULL;
     self->sweep->launch_excess_ns = excess ? excess->amount : self->sweep->launch_excess_ns;
+    self->sweep->set_aside_bytes = set_aside ? set_aside->amount : self->sweep->set_aside_bytes;
     next->has_setup |= outcome_note(run, NOTE_SETUP) != NULL;
     point->has_graphs |= run->done.launched_graph != 0;
     if (timer_must_change(self->sweep, run)) {

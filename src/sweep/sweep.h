@@ -116,6 +116,7 @@ typedef struct sweep {
     gboolean is_concurrent; /* see timer.c */
     gboolean is_calibrated;
     double launch_excess_ns; /* what the serial timer adds to each launch that follows another */
+    double set_aside_bytes;  /* of L2, for persisting lines, if it is much and the runs are cold */
     double prepare_s, measure_s; /* the wall time that it took */
     GError *first_failure;       /* of a point */
 } sweep;

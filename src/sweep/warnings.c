@@ -307,6 +307,18 @@ static void warn_of_points(const sweep *self, GPtrArray *out)
                                         warmed_only));
 }
 
+static void warn_of_set_aside(const sweep *self, GPtrArray *out)
+{
+    if (self->set_aside_bytes)
+        g_ptr_array_add(
+            out,
+            g_strdup_printf("%.3g MiB of L2 is set aside for persisting lines. Those lines are "
+                            "reset before each cold range, but the set-aside stays, and can slow "
+                            "the ranges that do not use it. To measure persistence use --cache "
+                            "warm; otherwise set cudaLimitPersistingL2CacheSize to 0.",
+                            self->set_aside_bytes / (1 << 20)));
+}
+
 GPtrArray *sweep_warnings(const sweep *self)
 {
     static const struct {
@@ -335,6 +347,7 @@ GPtrArray *sweep_warnings(const sweep *self)
     GPtrArray *out = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) occurrences = occurrences_by_range(self);
     warn_of_points(self, out);
+    warn_of_set_aside(self, out);
     for (size_t i = 0; i < G_N_ELEMENTS(symptoms); i++)
         for (guint r = 0; r < self->ranges->len; r++)
             if (warn_of(self, self->ranges->pdata[r], occurrences, symptoms[i].describe, out) &&

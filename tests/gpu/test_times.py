@@ -137,6 +137,36 @@ NSPY_RANGE("prefetch") cudaMemPrefetchAsync(managed, 16 << 20, 0, a);
     assert times["persisting"] == pytest.approx(times["plain"], rel=0.15) and times["prefetch"] > 30
 
 
+def test_a_persisting_read_is_cold_and_a_large_set_aside_is_told(nb):
+    nb.run("""__global__ void read_all(const float4 *x, long n, float *out) {
+    float sum = 0;
+    for (long i = blockIdx.x * 256l + threadIdx.x; i < n; i += gridDim.x * 256l) sum += x[i].x + x[i].w;
+    if (sum == 12345) *out = sum;
+}
+cudaDeviceProp gpu; cudaGetDeviceProperties(&gpu, 0);
+size_t bytes = gpu.l2CacheSize / 3 / 4096 * 4096;
+float *x = nspy_randn(bytes / 4), *y = nspy_randn(bytes / 4);""")
+    if nb.run("gpu.persistingL2CacheMaxSize").value == "0":
+        pytest.skip("this GPU has no persisting lines")
+    nb.run("""cudaStreamAttrValue window = {};
+window.accessPolicyWindow = {y, bytes, 1, cudaAccessPropertyPersisting, cudaAccessPropertyStreaming};
+cudaStreamSetAttribute(b, cudaStreamAttributeAccessPolicyWindow, &window);""")
+    ranges = """
+NSPY_RANGE("plain") read_all<<<1056, 256, 0, a>>>((float4 *)x, bytes / 16, x);
+NSPY_RANGE("persisting") read_all<<<1056, 256, 0, b>>>((float4 *)y, bytes / 16, x);"""
+    bench = "%%bench --plot none --runs 100 "
+    by_default = nb.run(bench + ranges)
+    nb.run("cudaDeviceSetLimit(cudaLimitPersistingL2CacheSize, gpu.persistingL2CacheMaxSize);")
+    large, warm = nb.run(bench + ranges), nb.run(bench + "--cache warm" + ranges)
+    nb.run("cudaDeviceSetLimit(cudaLimitPersistingL2CacheSize, 0);")
+    none = nb.run(bench + ranges)
+    cells = [by_default, large, warm, none]
+    assert [cell.stderr.count("set aside for persisting") for cell in cells] == [0, 1, 0, 0]
+    cold = pytest.approx(microseconds(none)["plain"], rel=0.03)
+    assert microseconds(by_default) == {"plain": cold, "persisting": cold}
+    assert microseconds(large)["persisting"] == cold != microseconds(warm)["persisting"]
+
+
 def test_another_clock_is_shown_when_it_ranks_otherwise(nb):
     cell = nb.run(
         BENCH

@@ -10,7 +10,7 @@ typedef struct workload {
     guint launches, streams;
     guint64 ns, first_ns, host_ns; /* of each launch; of each in the first run; of the range */
     gboolean is_graph;
-    double bytes;
+    double bytes, set_aside;
 } workload;
 
 typedef struct stand_in {
@@ -53,6 +53,9 @@ static gboolean run(sweep_body *body, const sweep_point *point, const run_order 
     if (order->request.flags & RUN_CALIBRATE)
         g_array_append_vals(made->run->notes,
                             &(note_record){NOTE_LAUNCH_EXCESS, .amount = EXCESS_NS}, 1);
+    if (load->set_aside)
+        g_array_append_vals(made->run->notes,
+                            &(note_record){NOTE_SET_ASIDE, .amount = load->set_aside}, 1);
     made->run->done = (done_record){.launched_graph = (guint32)load->is_graph, .profiled = TRUE};
     return TRUE;
 }
@@ -110,6 +113,13 @@ TEST(the_serial_timers_excess_is_taken_off_many_launches)
     assert_near(table_number(got.rows, 0, COLUMN_MEAN), 60000);
     assert_near(table_number(got.rows, 0, COLUMN_BEST), 1);
     assert_string_equal(got.warnings, "");
+}
+
+TEST(a_set_aside_at_any_point_is_warned_of)
+{
+    g_auto(measured) got =
+        measure((workload[]){{1, .ns = 9500, .set_aside = 30 << 20}, {1, .ns = 9900}}, FALSE);
+    assert_has(got.warnings, "30 MiB of L2 is set aside for persisting lines");
 }
 
 TEST(a_late_graph_has_the_earlier_points_measured_again)
