@@ -8,7 +8,7 @@
 typedef struct function_head {
     guint qualified_start, name, name_end, parameters;
     gboolean is_operator;
-    gboolean is_enclosed; /* by its return type, as `pick` is in `int (*pick())(int)` */
+    gboolean is_enclosed; /* in brackets, as `pick` is in `int (*pick())(int)` */
 } function_head;
 
 static guint after_semicolon(const tokens *all, guint at)
@@ -40,6 +40,11 @@ static gboolean read_function_head(const splitter *self, guint at, function_head
         if (may_be_macro && token_is_name(all, next) && token_is(all, next + 1, "(") &&
             !token_in(all, next, "noexcept throw __attribute__"))
             at = next;
+    }
+    /* `int (max)(int, int)` keeps a macro of that name from being used. */
+    if (token_is(all, at, "(") && token_is_name(all, at + 1) && token_is(all, at + 2, ")")) {
+        *out = (function_head){at + 1, at + 1, at + 2, at + 3, .is_enclosed = TRUE};
+        return token_is(all, out->parameters, "(");
     }
     out->qualified_start = at;
     for (at += token_is(all, at, "::");; at = out->name_end + 1) {

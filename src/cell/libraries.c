@@ -52,7 +52,8 @@ gboolean is_library_name(const char *name)
         "ushort timezone daylight signgam basename rewind getline stat open close "
         "count size data begin end left right distance next prev rank sort find fill copy swap "
         "move hash list map set array vector string queue stack pair sample ratio less plus ref "
-        "get search reduce transform reverse fixed warpSize significand logb drem saturate");
+        "get search reduce transform reverse fixed warpSize significand logb drem saturate "
+        "gcd lcm clamp lerp midpoint accumulate iota equal merge rotate");
 }
 
 gboolean is_fixed_name(const char *name)

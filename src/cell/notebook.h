@@ -19,6 +19,7 @@ typedef struct entry {
     guint defined_at;     /* when this definition was made, on the same count */
     gboolean has_statics; /* a cell has run that shared its static variables */
     gboolean shelved;     /* it no longer builds, so only its own name brings it into a cell */
+    gboolean sees_later;  /* it builds only after later cells' headers and using-directives */
     /* For variables; the strings are interned. */
     const char *type; /* as the compiler names it, inside nspy_tag<> */
     gsize size;

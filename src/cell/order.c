@@ -44,34 +44,6 @@ static void visit(sorter *self, plan_node *node)
     g_ptr_array_set_size(self->stack, (int)base);
 }
 
-static gboolean is_opaque(const plan_node *node)
-{
-    const item *self = node->item;
-    return self->kind == ITEM_OTHER || self->kind == ITEM_GROUP || self->hides_names ||
-           (self->kind == ITEM_INCLUDE && (self->is_local_file || node->has_statics));
-}
-
-/* Whatever an opaque item declares or needs is unknown, so it keeps its place in its cell. */
-static void keep_opaque_in_place(const plan *self, const cell *written)
-{
-    g_autoptr(GPtrArray) since = g_ptr_array_new();
-    plan_node *opaque = NULL;
-    for (guint i = 0; i < written->items->len; i++) {
-        plan_node *node = plan_node_of(self, written->items->pdata[i]);
-        if (!node || node->item->kind == ITEM_STATEMENT)
-            continue;
-        if (opaque)
-            g_ptr_array_add(node->needs, opaque);
-        if (is_opaque(node)) {
-            g_ptr_array_extend(node->needs, since, NULL, NULL);
-            g_ptr_array_set_size(since, 0);
-            opaque = node;
-        } else if (!item_runs(node->item)) {
-            g_ptr_array_add(since, node);
-        }
-    }
-}
-
 /* Whether `user` is a variable whose declaration at file scope cannot call `overload`, because the
  * variable is older or the declaration has only its type. Placing it after the overload would put
  * every function that reads it there too, and change which overload they call. */
@@ -94,6 +66,16 @@ static gboolean still_ignores(const plan *self, const plan_node *user, const pla
            user->entry->order < overload->entry->order &&
            user->item->cell != overload->item->cell && !plan_is_later(overload, user) &&
            !plan_may_call(self, user->item, overload->item);
+}
+
+/* Whether an operator has been edited to use `newer`, another one that has no use for it. */
+static gboolean is_built_on(const plan *self, const plan_node *edited, const plan_node *newer)
+{
+    return edited->item->symbol && newer->item->symbol && edited->entry && newer->entry &&
+           edited->entry->order < newer->entry->order &&
+           edited->entry->defined_at > newer->entry->order &&
+           plan_may_call(self, edited->item, newer->item) &&
+           !plan_may_call(self, newer->item, edited->item);
 }
 
 /* Asks for `user` to stay on its side of the operator: before it if it was written before it. */
@@ -135,7 +117,7 @@ static void put_attached_first(const plan *self, plan_node *user)
                 list_has(other->attached, name) ? plan_node_of(self, other) : NULL;
             gboolean is_overload = other->is_operator || other->names->len;
             if (!attached || (is_overload && does_without(user, attached)) ||
-                still_ignores(self, user, attached) ||
+                still_ignores(self, user, attached) || is_built_on(self, attached, user) ||
                 g_ptr_array_find(attached->new_helpers, user, NULL))
                 continue;
             if (is_overload && plan_is_later(attached, user))
@@ -220,8 +202,9 @@ void plan_order(plan *self)
         plan_node *node = self->reached->pdata[i];
         put_attached_first(self, node);
         if (g_hash_table_add(cells, (void *)node->item->cell))
-            keep_opaque_in_place(self, node->item->cell);
+            plan_keep_opaque_in_place(self, node->item->cell);
     }
+    plan_serve_older_items(self);
     /* Earlier rounds win a conflict, so the orderings most likely to matter come first. */
     follow_where_possible(self);
     for (guint i = 0; i < self->reached->len; i++)
@@ -233,12 +216,12 @@ void plan_order(plan *self)
     g_ptr_array_sort(self->reached, by_first_definition);
     g_autoptr(GPtrArray) stack = g_ptr_array_new();
     sorter state = {stack, g_ptr_array_new(), 0};
-    /* A using-directive or a header from a later cell also serves earlier cells' code run again. */
-    for (int opaque_only = 1; opaque_only >= 0; opaque_only--)
+    /* An #if comes as early as it can, as macros and system headers do. */
+    for (int groups_only = 1; groups_only >= 0; groups_only--)
         for (guint i = 0; i < self->reached->len; i++) {
             plan_node *node = self->reached->pdata[i];
-            gboolean early = is_opaque(node) && !node->needs->len;
-            if (!node->visit && (early || !opaque_only))
+            gboolean early = node->item->kind == ITEM_GROUP && !node->needs->len;
+            if (!node->visit && (early || !groups_only))
                 visit(&state, node);
         }
     g_ptr_array_unref(self->reached);

@@ -114,6 +114,13 @@ guint64 plan_version(const plan *self, const char *code);
  */
 guint decltype_operand(const tokens *all, guint keyword);
 
+/* opaque.c. The first keeps an item whose contents are unknown at its place in its cell. The second
+ * has older definitions that may use such an item follow it. */
+void plan_keep_opaque_in_place(const plan *self, const cell *written);
+void plan_serve_older_items(const plan *self);
+/* Whether `user` was sorted before such an item of a later cell, and so may fail for want of it. */
+gboolean plan_hides_later_items(const plan *self, const plan_node *user);
+
 /* crossed.c. Whether the text of `user` has what it takes to call the overload or operator. */
 gboolean plan_may_call(const plan *self, const item *user, const item *overload);
 /* Before the sort, these add pairs to `crossed`: one pair, or each overload with its older callers.

@@ -250,7 +250,7 @@ static guint take_item(splitter *self, guint start)
         g_array_set_size(self->scopes, self->scopes->len - 1);
         return at + (at == end);
     }
-    if (token_is(all, at, ";"))
+    if (token_in(all, at, "; __extension__"))
         return at + 1;
     while (is_leading_pragma(all, at))
         at++;

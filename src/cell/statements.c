@@ -31,9 +31,12 @@ static guint skip_statement(const splitter *self, guint at, guint depth, gboolea
             return token_skip(all, at);
         if (token_is(all, at, "if")) {
             at = skip_statement(self, after, depth + 1, closed);
-            if (!token_is(all, at, "else"))
+            guint next = at;
+            while (token_in(all, next, "#if #ifdef #ifndef #elif #else #endif"))
+                next++;
+            if (!token_is(all, next, "else"))
                 return at;
-            at++;
+            at = next + 1;
         } else if (token_is(all, at, "do")) {
             at = skip_statement(self, at + 1, depth + 1, closed);
             break;

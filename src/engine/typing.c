@@ -143,6 +143,8 @@ static char *write_document(const typing *self, const notebook *book)
     g_auto(notebook_changes) unused = changes_new();
     g_autoptr(notebook) draft = notebook_copy(book);
     notebook_add(draft, typed, &unused);
+    for (guint i = 0; i < draft->entries->len; i++)
+        notebook_entry(draft, i)->sees_later |= notebook_entry(draft, i)->item->cell == typed;
     g_autoptr(plan) whole = plan_new(&(plan_request){typed->is_program ? PLAN_PROGRAM : PLAN_CELL,
                                                      draft, typed, .all_includes = TRUE});
     return plan_emit_plain(whole, READER_CLANGD);

@@ -102,6 +102,23 @@ static gboolean blames_headers(const unit *failed)
     return !node || node->item->cell != failed->request.cell || strstr(first->message, "operator");
 }
 
+/* Lets each definition that has an error see the headers and using-directives of later cells.
+ * Returns whether that is news to any. */
+static gboolean show_later_items(notebook *draft, const unit *failed)
+{
+    gboolean is_changed = FALSE;
+    for (guint i = 0; i < failed->diagnostics->len; i++) {
+        const diagnostic *next = failed->diagnostics->pdata[i];
+        for (guint n = 0; next->severity == SEVERITY_ERROR && n < failed->plan->reached->len; n++) {
+            const plan_node *node = failed->plan->reached->pdata[n];
+            if (holds_line(node->item, next) && plan_hides_later_items(failed->plan, node) &&
+                !node->entry->sees_later)
+                is_changed = notebook_entry_of(draft, node->item)->sees_later = TRUE;
+        }
+    }
+    return is_changed;
+}
+
 /* Changes `draft` or the unit's request so that another attempt may succeed. */
 static gboolean repair(notebook *draft, unit *failed, GPtrArray *notes)
 {
@@ -109,6 +126,8 @@ static gboolean repair(notebook *draft, unit *failed, GPtrArray *notes)
     gboolean lacks_name = FALSE;
     if (whole->lacks_headers && blames_headers(failed))
         return failed->request.all_includes = TRUE;
+    if (show_later_items(draft, failed))
+        return TRUE;
     for (guint i = 0; i < failed->diagnostics->len; i++) {
         const diagnostic *next = failed->diagnostics->pdata[i];
         const plan_node *node = next->severity == SEVERITY_ERROR ? node_at(whole, next) : NULL;

@@ -113,6 +113,9 @@ TWICE = "int twice(V a) { return 2 * a.v; }"
         ("int max(V a, V)", TWICE, "twice(a)", "max(V{2}, V{})"),
         ("int V::get() const", TWICE, "twice(*this)", "V{2}.get()"),
         ("int operator-(V a)", TWICE + "\nint via(V a) { return twice(a); }", "via(a)", "-V{2}"),
+        ("int operator-(V a)", "int operator+(V a, V b) { return a.v + b.v; }", "a + a", "-V{2}"),
+        ("int f()", "#include <vector>\nusing namespace std;", "vector<int>(4).size()", "f()"),
+        ("int f()", "#define MAKE(n) int get##n() { return n; }\nMAKE(4)", "get4()", "f()"),
         ("int f(int x)", "int f(float) { return 4; }", "f(float(x))", "f(1)"),
         ("int f(int x)", "int f(float) { return 4; }\n#define F f(1.f)", "F", "f(1)"),
     ],
@@ -140,6 +143,70 @@ int g(V a) { return (a *= a).v; }""",
         cell = nb.run(cells[index])
         assert "the code at" not in cell.stderr
         assert cell.value == ("16" if index == 4 else None)
+
+
+LATER_OVERLOADS = [
+    ["#include <numeric>", "using namespace std;"],
+    ["#include <numeric>\nusing namespace std;"],
+    ['#include "outer.h"'],
+]
+
+
+@pytest.fixture
+def with_gcd(nb, work):
+    (work / "outer.h").write_text('#include "inner.h"')
+    (work / "inner.h").write_text("inline int gcd(int, int) { return 2; }\ntypedef char tiny;")
+    nb.run("long gcd(long, long) { return 50; }\nint k() { return 0; }")
+    nb.run("int g() { return k() + gcd(4, 6); }")
+    return nb
+
+
+@pytest.mark.parametrize(
+    "later", [*LATER_OVERLOADS, ["#define F(T) T gcd(T, T) { return 2; }", "F(int)"]]
+)
+def test_older_code_sees_a_later_header_or_using_directive_once_it_is_run_again(with_gcd, later):
+    for code in later:
+        with_gcd.run(code)
+    both = 'printf("%d %d", g(), (int)gcd(4, 6));'
+    cell = with_gcd.run(both)
+    assert (cell.stdout, cell.stderr) == ("50 2", "")
+    with_gcd.run("int g() { return k() + gcd(4, 6); }")
+    assert with_gcd.run(both).stdout == "2 2"
+
+
+@pytest.mark.parametrize("later", LATER_OVERLOADS)
+def test_a_caller_that_is_drawn_past_one_gets_a_note(with_gcd, later):
+    for code in later:
+        with_gcd.run(code)
+    with_gcd.run("int k() { return gcd(4, 6) - 2; }")
+    cell = with_gcd.run("g()")
+    assert cell.value == "2" and "the code at In[2]:1 is older than the overload" in cell.stderr
+
+
+def test_older_code_that_needs_a_later_header_gets_it(with_gcd, work):
+    (work / "old.h").write_text("typedef char tiny;")
+    with_gcd.run('#include "old.h"')
+    with_gcd.run(
+        "#define T int\nint size() { return sizeof(T); }\nint own() { return sizeof(tiny); }"
+    )
+    with_gcd.run('#include "outer.h"\n#define T tiny')
+    with_gcd.run("%del old.h")
+    assert with_gcd.run('printf("%d %d %d", size(), own(), g());').stdout == "1 1 50"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "__extension__ __int128 wide = 3;\nint n = wide;",
+        "#define three(a) 0\nint (three)(int a);\nint (three)(int a) { return a; }\nint n = (three)(3);",
+        "int n = 0;\nif (n) n = 1;\n#ifndef NEVER\nelse n = 3;\n#endif",
+        "int n = 0;\nif (n) n = 1;\n#ifdef NEVER\nelse if (!n) n = 2;\n#endif\nelse n = 3;",
+        "int n = 0;\nif (!n) n = 3;\n#ifdef NEVER\nint m;\n#else\nint m = 0;\n#endif",
+    ],
+)
+def test_rarer_forms(nb, code):
+    assert nb.run(code).stderr == ""
+    assert nb.run("n").value == "3"
 
 
 def test_a_block_may_follow_a_macro_that_defines_a_function(nb):
