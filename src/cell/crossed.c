@@ -38,7 +38,8 @@ void plan_keep_only_crossed(const plan *self)
         gboolean had_side = user && overload &&
                             (side->user_is_first || (overload->order < user->order &&
                                                      overload->defined_at > user->defined_at));
-        if (!had_side || side->user_is_first == (side->user->place < side->overload->place) ||
+        gboolean is_first = side->user->place < side->overload->place && !plan_rebuilds(side->user);
+        if (!had_side || side->user_is_first == is_first ||
             !plan_may_call(self, side->user->item, side->overload->item))
             g_array_remove_index_fast(self->crossed, i);
     }

@@ -397,6 +397,8 @@ static guint take_macro_definition(splitter *self, guint start, guint at)
         return 0;
     end = has_body ? token_skip(all, end) : end + token_is(all, end, ";");
     item *added = splitter_add(self, ITEM_OTHER, start, end);
+    g_autofree char *made_key = g_strconcat(added->path, first->key, NULL);
+    added->made_key = full ? intern(made_key) : NULL;
     /* The first argument usually names what is defined. */
     splitter_set_key(added, "%s(%" G_GINT64_MODIFIER "x", item_name(macro),
                      tokens_hash(all, at + 2, MIN(find_element_end(all, at + 2, end), end)));

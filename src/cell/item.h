@@ -74,9 +74,11 @@ typedef struct item {
     const char *key;    /* a later item with the same key replaces this one */
     const char *detail; /* a function's return type; an include's file; a label; "Class::member" */
     const char *symbol; /* the operator_key() of an operator that is not a member */
-    GPtrArray *names;   /* what it declares */
-    GPtrArray *uses;    /* the names in its text */
-    GPtrArray *locals;  /* its parameters, members and local variables, as far as can be told */
+    /* For a macro's use, or an #if that cuts a definition: the key of the first that it makes. */
+    const char *made_key;
+    GPtrArray *names;      /* what it declares */
+    GPtrArray *uses;       /* the names in its text */
+    GPtrArray *locals;     /* its parameters, members and local variables, as far as can be told */
     GPtrArray *parameters; /* of a function: locals for certain */
     GPtrArray *attached;   /* names that bring it along, as a type brings its operators */
     GPtrArray *fields;     /* a plain struct's data members */

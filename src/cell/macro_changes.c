@@ -84,6 +84,57 @@ static void review_group(const notebook *before, const notebook *after, const it
     }
 }
 
+static gboolean has_other_branch(const item *guarded)
+{
+    for (guint i = 0; i < guarded->cell->items->len; i++) {
+        const item *other = guarded->cell->items->pdata[i];
+        if (other != guarded && other->key == guarded->key)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* Which branch is taken is not known here, so a definition under an #if always replaces. */
+static void review_guarded(const notebook *before, const item *guarded, GPtrArray *notes)
+{
+    for (guint i = 0; i < before->entries->len; i++) {
+        const item *old = notebook_entry(before, i)->item;
+        if (old->key == guarded->key && !old->guard &&
+            !item_is_earlier_version(old, guarded->cell) && !has_other_branch(guarded))
+            g_ptr_array_add(notes, g_strdup_printf("%s at %s:%d replaces the one at %s:%d, even if "
+                                                   "its #if is false. It is then undefined.",
+                                                   item_full_name(guarded), guarded->cell->label,
+                                                   guarded->line, old->cell->label, old->line));
+    }
+}
+
+static const char *key_made(const item *next)
+{
+    return next->kind == ITEM_FUNCTION ? next->key : next->made_key;
+}
+
+/* What a macro or an #if shapes is replaced by name, or by the macro's first argument. That is
+ * right for an edit, and wrong for an overload. */
+static void review_replaced(const item *old, const cell *added, GPtrArray *notes)
+{
+    const item *successor = NULL;
+    for (guint i = 0; i < added->items->len; i++) {
+        const item *next = added->items->pdata[i];
+        if (key_made(next) == key_made(old))
+            return;
+        if (key_made(next) && (old->made_key || next->made_key) && next->hash != old->hash &&
+            (next->key == old->key || lists_meet(next->names, old->names)))
+            successor = next;
+    }
+    if (successor)
+        g_ptr_array_add(
+            notes,
+            g_strdup_printf(
+                "%s:%d replaces the definition at %s:%d, although they declare different things, "
+                "because a macro or an #if shapes one of them. To have both, put them in one cell.",
+                added->label, successor->line, old->cell->label, old->line));
+}
+
 void macro_changes_review(const notebook *before, const notebook *after, const cell *added,
                           GPtrArray *notes)
 {
@@ -93,5 +144,13 @@ void macro_changes_review(const notebook *before, const notebook *after, const c
             review_directive(before, after, next, notes);
         else if (next->kind == ITEM_GROUP)
             review_group(before, after, next, notes);
+        else if (next->guard && next->names->len && !item_runs(next) &&
+                 next->kind != ITEM_FORWARD && next->kind != ITEM_PROTOTYPE)
+            review_guarded(before, next, notes);
+    }
+    for (guint i = 0; i < before->entries->len; i++) {
+        const item *old = notebook_entry(before, i)->item;
+        if (key_made(old) && !notebook_entry_of(after, old) && !item_is_earlier_version(old, added))
+            review_replaced(old, added, notes);
     }
 }

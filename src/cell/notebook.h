@@ -17,6 +17,7 @@ typedef struct entry {
     entry_state state;
     guint order;          /* when its key was first defined; a replacement inherits it */
     guint defined_at;     /* when this definition was made, on the same count */
+    guint named_at;       /* as `order`, but a variable that is made again inherits this too */
     gboolean has_statics; /* a cell has run that shared its static variables */
     gboolean shelved;     /* it no longer builds, so only its own name brings it into a cell */
     gboolean sees_later;  /* it builds only after later cells' headers and using-directives */

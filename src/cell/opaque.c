@@ -106,7 +106,7 @@ static void serve_older(const plan *self, plan_node *opaque)
         if (user->entry->sees_later ||
             (files->len ? declares_any(self, files, names, first_new) : was_run_since))
             g_ptr_array_add(user->follows, opaque);
-        else if (!was_run_since && !item_runs(user->item) &&
+        else if (!was_run_since && (!item_runs(user->item) || plan_rebuilds(user)) &&
                  may_overload(self, opaque->item, files, names))
             plan_watch(self, (plan_side){opaque, user, TRUE});
     }

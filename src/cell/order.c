@@ -160,7 +160,8 @@ static void follow_where_possible(const plan *self)
 static void keep_side_of_own_operators(const plan *self, plan_node *user,
                                        const GPtrArray *operators)
 {
-    if (!operators->len || item_runs(user->item) || user->item->kind == ITEM_GROUP)
+    gboolean is_rebuilt = plan_rebuilds(user);
+    if (!operators->len || (item_runs(user->item) && !is_rebuilt) || user->item->kind == ITEM_GROUP)
         return;
     g_autoptr(GPtrArray) names = g_ptr_array_copy(user->item->uses, NULL, NULL);
     for (guint i = 0; i < user->needs->len; i++) {
@@ -175,7 +176,10 @@ static void keep_side_of_own_operators(const plan *self, plan_node *user,
         gboolean may_apply = FALSE;
         for (guint t = 0; t < types->len; t++)
             may_apply |= list_has(names, types->pdata[t]);
-        if (may_apply && overload != user && !still_ignores(self, user, overload))
+        if (may_apply && is_rebuilt && plan_is_later(overload, user))
+            plan_watch(self, (plan_side){overload, user, TRUE});
+        else if (may_apply && !is_rebuilt && overload != user &&
+                 !still_ignores(self, user, overload))
             plan_watch(self, keep_side(overload, user));
     }
 }
@@ -216,14 +220,9 @@ void plan_order(plan *self)
     g_ptr_array_sort(self->reached, by_first_definition);
     g_autoptr(GPtrArray) stack = g_ptr_array_new();
     sorter state = {stack, g_ptr_array_new(), 0};
-    /* An #if comes as early as it can, as macros and system headers do. */
-    for (int groups_only = 1; groups_only >= 0; groups_only--)
-        for (guint i = 0; i < self->reached->len; i++) {
-            plan_node *node = self->reached->pdata[i];
-            gboolean early = node->item->kind == ITEM_GROUP && !node->needs->len;
-            if (!node->visit && (early || !groups_only))
-                visit(&state, node);
-        }
+    for (guint i = 0; i < self->reached->len; i++)
+        if (!((const plan_node *)self->reached->pdata[i])->visit)
+            visit(&state, self->reached->pdata[i]);
     g_ptr_array_unref(self->reached);
     self->reached = state.sorted;
     plan_keep_only_crossed(self);

@@ -187,8 +187,9 @@ static gboolean is_replaced_by_pending(const plan *self, const entry *variable)
     return FALSE;
 }
 
-static void reach_variable(walk *self, plan_node *user, const entry *variable,
-                           gboolean from_statement)
+/* Returns NULL if `user` cannot mean this variable. */
+static plan_node *reach_variable(walk *self, const plan_node *user, const entry *variable,
+                                 gboolean from_statement)
 {
     const plan_request *request = &self->plan->request;
     const char *name = item_name(variable->item);
@@ -199,24 +200,24 @@ static void reach_variable(walk *self, plan_node *user, const entry *variable,
     if (variable->state == ENTRY_LOST || user->item == variable->item ||
         (is_hidden && !*variable->item->path) ||
         (request->mode == PLAN_PROGRAM && variable->state != ENTRY_DORMANT))
-        return;
+        return NULL;
     if (global && variable->state != ENTRY_DORMANT &&
         (!can_be_global(variable) || is_replaced_by_pending(self->plan, variable) ||
          user->item->is_device_only ||
          (variable->state == ENTRY_PENDING && variable->item->variable.form != FORM_SPELLED &&
           list_has(user->item->locals, name))))
-        return;
+        return NULL;
     if (variable->state == ENTRY_DORMANT && global && is_replaced_by_pending(self->plan, variable))
-        return;
+        return NULL;
     if (!global && variable->state == ENTRY_PENDING)
-        return;
+        return NULL;
     plan_node *node = reach(self, variable->item, variable);
     /* What a variable needs depends on how it is seen, so look at it again. */
     if (global ? !node->global : !node->local)
         g_queue_push_tail(&self->queue, node);
     node->global |= global;
     node->local |= !global;
-    need(user, node);
+    return node;
 }
 
 /* An overload names itself, which says nothing of its place among the others. */
@@ -226,12 +227,19 @@ static gboolean only_declares(const plan *self, const item *function, const char
            plan_count_token(self, function, name) == 1;
 }
 
+gboolean plan_rebuilds(const plan_node *node)
+{
+    return node->local && node->entry && node->entry->state == ENTRY_DEFINED &&
+           node->item->variable.has_lambda && node->item->variable.form != FORM_SPELLED &&
+           !entry_is_spellable(node->entry);
+}
+
 gboolean plan_is_later(const plan_node *overload, const plan_node *user)
 {
-    if (!overload->entry || !user->entry || item_runs(user->item))
+    if (!overload->entry || !user->entry || (item_runs(user->item) && !plan_rebuilds(user)))
         return FALSE;
     return overload->item->cell == user->item->cell
-               ? overload->item->index > user->item->index
+               ? overload->item->index > user->item->index && !item_runs(user->item)
                : overload->entry->order > user->entry->defined_at;
 }
 
@@ -250,6 +258,46 @@ static gboolean had_callee(const plan *self, const plan_node *user, const char *
             return TRUE;
     }
     return is_from_outside(self, name);
+}
+
+/* Whether `inner`, in a namespace around `user`, takes a name that an outer scope also has. */
+static gboolean hides_outer(const plan *self, const plan_node *user, const item *inner,
+                            const char *name)
+{
+    const GPtrArray *list = listed(self, name);
+    gboolean has_outer = is_from_outside(self, name);
+    if (!*inner->path || !starts_with(user->item->path, inner->path))
+        return FALSE;
+    for (guint i = 0; i < list->len; i++) {
+        const entry *other = list->pdata[i];
+        if (other->item->path == inner->path && other->named_at <= user->entry->defined_at)
+            return FALSE;
+        has_outer |= strlen(other->item->path) < strlen(inner->path);
+    }
+    return has_outer;
+}
+
+/* Puts `user` after a declaration of a name that it uses, unless it is older and so meant another.
+ */
+static void link_by_name(const plan *self, plan_node *user, plan_node *node, const char *name)
+{
+    const item *target = node->item;
+    gboolean is_spelled =
+        list_has(user->item->uses, name); /* so no new macro can have brought it */
+    gboolean may_overload =
+        item_is_function(target) ||
+        (is_spelled && (target->kind == ITEM_OTHER ||
+                        (target->kind == ITEM_FORWARD && starts_with(target->text, "using"))));
+    gboolean is_later = plan_is_later(node, user);
+    /* A type names itself, and so does not need a later namesake in another namespace. */
+    if (is_later && !may_overload && user->item->path != target->path &&
+        list_has(user->item->names, name))
+        return;
+    if (is_later && ((may_overload && had_callee(self, user, name)) ||
+                     (is_spelled && hides_outer(self, user, target, name))))
+        g_ptr_array_add(node->follows, user);
+    else
+        need(user, node);
 }
 
 static gboolean is_new_helper(const plan *self, const plan_node *user, const entry *helper,
@@ -277,17 +325,17 @@ static void follow(walk *self, plan_node *user, const GPtrArray *uses, gboolean 
             const entry *found = list->pdata[i];
             const item *target = found->item;
             if (target->kind == ITEM_VARIABLE) {
-                if (!list_has(user->item->parameters, name) || strstr(user->item->text, "::"))
-                    reach_variable(self, user, found, from_statement);
+                plan_node *node =
+                    !list_has(user->item->parameters, name) || strstr(user->item->text, "::")
+                        ? reach_variable(self, user, found, from_statement)
+                        : NULL;
+                if (node)
+                    link_by_name(self->plan, user, node, name);
             } else if (!item_is_macro(target) && list_has(target->names, name)) {
                 plan_node *node = reach(self, target, found);
                 if (is_own || (target->kind == ITEM_FUNCTION && is_only_declared))
                     continue;
-                if (item_is_function(target) && plan_is_later(node, user) &&
-                    had_callee(self->plan, user, name))
-                    g_ptr_array_add(node->follows, user);
-                else
-                    need(user, node);
+                link_by_name(self->plan, user, node, name);
                 if (is_new_helper(self->plan, user, found, name))
                     g_ptr_array_add(user->new_helpers, node);
             }

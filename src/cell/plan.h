@@ -90,6 +90,10 @@ guint plan_count_token(const plan *self, const item *user, const char *wanted);
 /* Whether a variable is written out as an ordinary global, not kept by the runner. */
 gboolean plan_is_plain_global(const plan *self, const plan_node *node);
 
+/* Whether it is an earlier cell's variable with a lambda, whose text is then built again among the
+ * statements, after all definitions. */
+gboolean plan_rebuilds(const plan_node *node);
+
 /* Whether an overload or an operator came after the definition that `user` is, which then does not
  * see it, as in one file. */
 gboolean plan_is_later(const plan_node *overload, const plan_node *user);

@@ -153,16 +153,19 @@ static void add_items(notebook *self, const cell *added, const GPtrArray *pinned
                       : added->is_program         ? ENTRY_DORMANT
                                                   : ENTRY_PENDING,
                       .order = inherited_order(self, next, self->next_order),
-                      .defined_at = self->next_order};
+                      .defined_at = self->next_order, .named_at = self->next_order};
         self->next_order++;
-        const GPtrArray *namesakes =
-            made.state == ENTRY_DORMANT ? g_hash_table_lookup(index, next->key) : NULL;
-        for (guint r = 0; namesakes && r < namesakes->len; r++)
-            if (((entry *)namesakes->pdata[r])->item)
-                list_add_once(replaced, namesakes->pdata[r]);
+        const GPtrArray *namesakes = g_hash_table_lookup(index, next->key);
+        for (guint r = 0; namesakes && r < namesakes->len; r++) {
+            entry *old = namesakes->pdata[r];
+            if (old->item && made.state == ENTRY_DORMANT)
+                list_add_once(replaced, old);
+            made.named_at = MIN(made.named_at, old->named_at);
+        }
         for (guint r = 0; r < replaced->len; r++) {
             entry *old = replaced->pdata[r];
             made.order = MIN(made.order, old->order);
+            made.named_at = MIN(made.named_at, old->named_at);
             if (item_is_macro(old->item) && item_is_macro(next))
                 cell_inherit_macro(added, old->item);
             forget(old, changes);

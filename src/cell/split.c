@@ -194,10 +194,12 @@ static guint take_cut_group(splitter *self, guint first_item, guint start, guint
         while (end < all->count && !token_is(all, end++, "#endif")) {
         }
     g_autoptr(GPtrArray) names = g_ptr_array_new();
+    const char *made_key = NULL;
     gboolean runs = FALSE;
     for (guint i = first_item; i < self->cell->items->len; i++) {
         const item *dropped = self->cell->items->pdata[i];
         runs |= item_runs(dropped);
+        made_key = !made_key && dropped->kind == ITEM_FUNCTION ? dropped->key : made_key;
         if (dropped->kind == ITEM_VARIABLE)
             splitter_note(self, dropped->line,
                           "later cells will not see this %s, because its #if begins or ends inside "
@@ -218,6 +220,7 @@ static guint take_cut_group(splitter *self, guint first_item, guint start, guint
     g_ptr_array_set_size(self->guards, 0);
     self->group = NULL;
     item *whole = splitter_add(self, runs ? ITEM_STATEMENT : ITEM_OTHER, start, end);
+    whole->made_key = runs ? NULL : made_key;
     for (guint i = 0; !runs && i < names->len; i++)
         if (!g_str_has_prefix(names->pdata[i], BRANCH_PREFIX))
             splitter_declare(self, whole, names->pdata[i]);

@@ -124,15 +124,20 @@ static void show_limits_of(const job *task, const plan *whole, const plan_node *
 static void show_crossed(const job *task, const plan_side *side)
 {
     const item *user = side->user->item, *overload = side->overload->item;
-    say_once(task, FALSE,
-             side->user_is_first
-                 ? "the code at %s:%d is older than the overload at %s:%d, but may now call it, "
-                   "because it needs a definition that comes after that overload. To accept that, "
-                   "run %s again."
-                 : "the code at %s:%d cannot call the overload at %s:%d, because that overload now "
-                   "uses it. If it used to, it now calls another. To accept that, run %s again.",
-             user->cell->label, user->line, overload->cell->label, overload->line,
-             user->cell->label);
+    if (side->user_is_first)
+        say_once(task, FALSE,
+                 "the code at %s:%d is older than the overload at %s:%d, but may now call it, "
+                 "because %s. To accept that, run %s again.",
+                 user->cell->label, user->line, overload->cell->label, overload->line,
+                 plan_rebuilds(side->user) ? "a lambda that captures is built again in each cell"
+                                           : "it needs a definition that comes after that overload",
+                 user->cell->label);
+    else
+        say_once(task, FALSE,
+                 "the code at %s:%d cannot call the overload at %s:%d, because that overload now "
+                 "uses it. If it used to, it now calls another. To accept that, run %s again.",
+                 user->cell->label, user->line, overload->cell->label, overload->line,
+                 user->cell->label);
 }
 
 void unit_show_limits(const job *task, const unit *built)

@@ -26,7 +26,8 @@ static gboolean restore(const job *task, const cell *earlier, const char *listed
         if (next->item->cell == earlier && next->item->kind == ITEM_DEVICE_VARIABLE)
             next->loss = NULL;
         if (next->item->cell == earlier && earlier->is_program && next->state == ENTRY_LOST)
-            *next = (entry){next->item, ENTRY_DORMANT, next->order, .defined_at = next->defined_at};
+            *next = (entry){next->item, ENTRY_DORMANT, next->order, .defined_at = next->defined_at,
+                            .named_at = next->named_at};
     }
     if (earlier->is_program || restore_cell(task, earlier, &problem))
         return TRUE;

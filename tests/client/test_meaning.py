@@ -162,7 +162,13 @@ def with_gcd(nb, work):
 
 
 @pytest.mark.parametrize(
-    "later", [*LATER_OVERLOADS, ["#define F(T) T gcd(T, T) { return 2; }", "F(int)"]]
+    "later",
+    [
+        *LATER_OVERLOADS,
+        ["#include <numeric>\nusing std::gcd;"],
+        ['#if 1\n#include "outer.h"\n#endif'],
+        ["#define F(T) T gcd(T, T) { return 2; }", "F(int)"],
+    ],
 )
 def test_older_code_sees_a_later_header_or_using_directive_once_it_is_run_again(with_gcd, later):
     for code in later:
@@ -181,6 +187,71 @@ def test_a_caller_that_is_drawn_past_one_gets_a_note(with_gcd, later):
     with_gcd.run("int k() { return gcd(4, 6) - 2; }")
     cell = with_gcd.run("g()")
     assert cell.value == "2" and "the code at In[2]:1 is older than the overload" in cell.stderr
+
+
+@pytest.mark.parametrize(
+    "declare", ["constexpr int x = {};", "int x = {};", "enum {{ x = {} }};", "typedef char x[{}];"]
+)
+def test_a_later_name_in_a_namespace_does_not_hide_the_one_that_older_code_meant(nb, declare):
+    user = f"namespace n {{ int g() {{ return {'sizeof' * ('typedef' in declare)}(x); }} }}"
+    nb.run(declare.format(1) + "\n" + user)
+    nb.run(f"namespace n {{ {declare.format(2)} }}")
+    assert nb.run("n::g()").value == "1"
+    assert nb.run(user + "\nn::g()").value == "2"
+    nb.run(f"namespace n {{ {declare.format(3)} }}")
+    assert nb.run("n::g()").value == "3"
+
+
+@pytest.mark.parametrize(
+    ("call", "later"),
+    [
+        ("gcd(4, 6)", "int gcd(int, int) { return 2; }"),
+        ("gcd(4, 6)", "#include <numeric>\nusing namespace std;"),
+        ("make(5) * make(10)", "int operator*(S, S) { return 2; }"),
+    ],
+)
+def test_a_lambda_that_may_call_a_later_overload_gets_a_note(with_gcd, call, later):
+    nb, made = with_gcd, f"int q = 0;\nauto l = [&] {{ return q + {call}; }};"
+    nb.run(f"{CONVERTS}\n{made}")
+    nb.run("struct T {};\nint operator*(T, T) { return 0; }")
+    before = nb.run("T{} * T{} + l()")
+    assert (before.value, before.stderr) == ("50", "")
+    nb.run(later)
+    assert "a lambda that captures is built again" in nb.run("l()").stderr
+    nb.run(made)
+    accepted = nb.run("l()")
+    assert (accepted.value, accepted.stderr) == ("2", "")
+
+
+@pytest.mark.parametrize(
+    ("older", "newer"),
+    [
+        ("int f(long) { return 1; }", "DEFINE(f, int, 2)"),
+        ("DEFINE(f, long, 1)", "DEFINE(f, int, 2)"),
+        ("DEFINE(f, long, 1)", "int f(int) { return 2; }"),
+        (
+            "int f(long) { return 1; }",
+            "#if 1\nint f(int) {\n#else\nint f(char) {\n#endif\nreturn 2; }",
+        ),
+    ],
+)
+def test_an_overload_that_a_macro_makes_says_that_it_replaces_another(nb, older, newer):
+    nb.run(f"#define DEFINE(name, T, value) int name(T) {{ return value; }}\n{older}")
+    assert "In[2]:1 replaces the definition at In[1]:2, although" in nb.run(newer).stderr
+    for _ in range(2):
+        cell = nb.run(f"{older}\n{newer}\nf(1l) * 10 + f(1)")
+        assert (cell.value, cell.stderr) == ("12", "")
+    edit = nb.run(f"{older}\n{newer.replace('2', '3')}\nf(1)")
+    assert (edit.value, edit.stderr) == ("3", "")
+
+
+def test_a_definition_under_an_if_says_that_it_replaces_one(nb):
+    one = "int f() { return 1; }"
+    nb.run(one)
+    cell = nb.run(f"#ifdef NEVER\n{one}\n#endif")
+    assert "f at In[2]:2 replaces the one at In[1]:1, even if its #if is false" in cell.stderr
+    nb.run(one)
+    assert nb.run(f"#ifdef NEVER\n{one}\n#else\n{one}\n#endif").stderr == ""
 
 
 def test_older_code_that_needs_a_later_header_gets_it(with_gcd, work):
