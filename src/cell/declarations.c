@@ -139,6 +139,21 @@ static const char *return_type(const tokens *all, const specifiers *leading, gui
     return intern(text->str);
 }
 
+/* What follows the parameters and tells overloads apart: `const` or `&&`, and a template's
+ * `-> decltype(…)` or `requires`. */
+static char *overloading_suffix(const tokens *all, const specifiers *leading, guint from,
+                                guint body)
+{
+    guint end = from;
+    while (token_in(all, end, "const volatile & &&"))
+        end++;
+    for (guint i = end; leading->is_template && i < body; i++)
+        if (token_in(all, i, "decltype requires") || g_str_has_prefix(all->at[i].text, "enable_if"))
+            end = body;
+    return end > from ? g_strdup_printf("%" G_GINT64_MODIFIER "x", tokens_hash(all, from, end))
+                      : g_strdup("");
+}
+
 static guint take_function(splitter *self, guint start, const specifiers *leading)
 {
     const tokens *all = self->tokens;
@@ -174,11 +189,12 @@ static guint take_function(splitter *self, guint start, const specifiers *leadin
     for (guint i = leading->start; i < head.name; i++)
         constrained |=
             g_str_has_prefix(token_at(all, i)->text, "enable_if") || token_is(all, i, "requires");
+    g_autofree char *suffix =
+        overloading_suffix(all, leading, token_skip(all, head.parameters), body);
     splitter_set_key(
         function, "%" G_GINT64_MODIFIER "x(%s)%s%s",
         tokens_hash(all, constrained ? leading->start : head.qualified_start, head.name_end),
-        signature, token_is(all, token_skip(all, head.parameters), "const") ? "const" : "",
-        defines ? "" : ";");
+        signature, suffix, defines ? "" : ";");
     function->detail = return_type(all, leading, head.qualified_start);
     function->is_template = leading->is_template;
     function->is_constexpr = leading->is_constexpr;

@@ -20,7 +20,7 @@ typedef struct entry {
     guint named_at;       /* as `order`, but a variable that is made again inherits this too */
     gboolean has_statics; /* a cell has run that shared its static variables */
     gboolean shelved;     /* it no longer builds, so only its own name brings it into a cell */
-    gboolean sees_later;  /* it builds only after later cells' headers and using-directives */
+    gboolean sees_later;  /* it may need what was defined or included after it */
     /* For variables; the strings are interned. */
     const char *type; /* as the compiler names it, inside nspy_tag<> */
     gsize size;

@@ -41,9 +41,12 @@ static gboolean is_later_opaque(const plan_node *opaque, const plan_node *user)
 
 gboolean plan_hides_later_items(const plan *self, const plan_node *user)
 {
-    for (guint i = user->place + 1; user->entry && i < self->reached->len; i++)
-        if (is_later_opaque(self->reached->pdata[i], user))
+    for (guint i = user->place + 1; user->entry && i < self->reached->len; i++) {
+        const plan_node *next = self->reached->pdata[i];
+        if (is_later_opaque(next, user) ||
+            (plan_is_later(next, user) && lists_meet(next->item->names, user->item->uses)))
             return TRUE;
+    }
     return FALSE;
 }
 

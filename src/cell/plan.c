@@ -252,6 +252,10 @@ static gboolean is_from_outside(const plan *self, const char *name)
 static gboolean had_callee(const plan *self, const plan_node *user, const char *name)
 {
     const GPtrArray *list = listed(self, name);
+    /* It was built then, so it had one, if only a library's. But a template may not have been used
+     * yet, a macro may have changed, and the function may be gone. */
+    if (!user->item->is_template && list_has(user->item->uses, name) && !user->entry->sees_later)
+        return TRUE;
     for (guint i = 0; i < list->len; i++) {
         const entry *other = list->pdata[i];
         if (item_is_function(other->item) && other->order <= user->entry->defined_at)

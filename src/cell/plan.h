@@ -122,7 +122,8 @@ guint decltype_operand(const tokens *all, guint keyword);
  * has older definitions that may use such an item follow it. */
 void plan_keep_opaque_in_place(const plan *self, const cell *written);
 void plan_serve_older_items(const plan *self);
-/* Whether `user` was sorted before such an item of a later cell, and so may fail for want of it. */
+/* Whether `user` may fail because it was sorted before such an item, or before a newer definition
+ * of a name that it uses. */
 gboolean plan_hides_later_items(const plan *self, const plan_node *user);
 
 /* crossed.c. Whether the text of `user` has what it takes to call the overload or operator. */

@@ -176,6 +176,17 @@ static void add_items(notebook *self, const cell *added, const GPtrArray *pinned
     g_array_append_vals(self->entries, fresh->data, fresh->len);
 }
 
+/* Forgets a definition with nothing in its place. Its users will need whatever next has its name.
+ */
+static void remove_entry(notebook *self, entry *old, notebook_changes *changes)
+{
+    for (guint i = 0; item_is_function(old->item) && i < self->entries->len; i++) {
+        entry *user = notebook_entry(self, i);
+        user->sees_later |= user->item && lists_meet(old->item->names, user->item->uses);
+    }
+    forget(old, changes);
+}
+
 /* The names that the types of the live variables reach. */
 static GPtrArray *names_in_types(const notebook *self, GHashTable *index)
 {
@@ -216,8 +227,10 @@ static void remove_edited_out(notebook *self, const cell *edited, notebook_chang
         if (!is_redefined && gone->names->len && gone->kind != ITEM_GROUP &&
             gone->kind != ITEM_FORWARD)
             list_add_once(stays ? changes->kept : changes->removed, item_full_name(gone));
-        if (!stays)
+        if (is_redefined)
             forget(old, changes);
+        else if (!stays)
+            remove_entry(self, old, changes);
     }
     notebook_compact(self);
 }
@@ -285,7 +298,7 @@ gboolean notebook_delete(notebook *self, const char *name, notebook_changes *cha
         if (named->kind == ITEM_INCLUDE ? named->detail == wanted
                                         : declares || list_has(named->attached, wanted)) {
             found = TRUE;
-            forget(next, changes);
+            remove_entry(self, next, changes);
         }
     }
     notebook_compact(self);

@@ -102,8 +102,8 @@ static gboolean blames_headers(const unit *failed)
     return !node || node->item->cell != failed->request.cell || strstr(first->message, "operator");
 }
 
-/* Lets each definition that has an error see the headers and using-directives of later cells.
- * Returns whether that is news to any. */
+/* Lets each definition that has an error see the functions, headers and using-directives of later
+ * cells. Returns whether that is news to any. */
 static gboolean show_later_items(notebook *draft, const unit *failed)
 {
     gboolean is_changed = FALSE;

@@ -245,6 +245,30 @@ def test_an_overload_that_a_macro_makes_says_that_it_replaces_another(nb, older,
     assert (edit.value, edit.stderr) == ("3", "")
 
 
+def test_older_code_keeps_a_library_function_that_is_overloaded_later(nb, work):
+    overload = "float2 make_float2(int, int) { return {%d, 0}; }"
+    caller = "float g() { return make_float2(1, 2).x; }"
+    nb.run(caller)
+    assert nb.run(overload % 50 + "\ng()").value == "1"
+    assert nb.run(caller + "\ng()").value == "50"
+    nb.run("%del make_float2")
+    assert nb.run(overload % 60 + "\ng()").value == "60"
+    (work / "moved.h").write_text("inline int moved() { return 1; }")
+    nb.run('#include "moved.h"\nint h() { return moved(); }')
+    (work / "moved.h").write_text("")
+    assert nb.run("int moved() { return 2; }\nh()").value == "2"
+
+
+def test_overloads_that_differ_only_after_their_parameters_are_both_kept(nb):
+    nb.run(
+        "struct A { int a; int m() &; int m() &&; };\nstruct B { int b; };\nint f(...) { return 0; }"
+    )
+    for member, qualifier, value in ("a", "&", 1), ("b", "&&", 2), ("b", "&&", 3):
+        nb.run(f"template <class T> auto f(T t) -> decltype(t.{member}) {{ return {value}; }}")
+        nb.run(f"int A::m() {qualifier} {{ return {value}; }}")
+    assert nb.run('A a;\nprintf("%d %d %d %d", f(a), f(B{}), a.m(), A().m());').stdout == "1 3 1 3"
+
+
 def test_a_definition_under_an_if_says_that_it_replaces_one(nb):
     one = "int f() { return 1; }"
     nb.run(one)
