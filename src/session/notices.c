@@ -150,8 +150,13 @@ void unit_show_limits(const job *task, const unit *built)
         say_once(task, FALSE, "%s", (const char *)written->notes->pdata[i]);
     for (guint i = 0; i < whole->reached->len; i++)
         show_limits_of(task, whole, whole->reached->pdata[i]);
-    for (guint i = 0; i < whole->crossed->len; i++)
-        show_crossed(task, &g_array_index(whole->crossed, plan_side, i));
+    /* One note for each definition is enough, as running it again answers them all. */
+    g_autoptr(GHashTable) told = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < whole->crossed->len; i++) {
+        const plan_side *side = &g_array_index(whole->crossed, plan_side, i);
+        if (g_hash_table_add(told, (void *)side->user))
+            show_crossed(task, side);
+    }
     const headers *outside = whole->request.notebook->headers;
     for (guint i = 0; outside && i < outside->too_large->len; i++)
         if (g_hash_table_add(task->session->shown_warnings, g_strdup(outside->too_large->pdata[i])))
