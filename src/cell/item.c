@@ -134,6 +134,11 @@ const char *item_full_name(const item *self)
     return intern(name);
 }
 
+gboolean item_may_be_unbuilt(const item *self)
+{
+    return self->is_template || self->guard || strchr(self->text, '#');
+}
+
 gboolean item_is_macro(const item *self)
 {
     return self->kind == ITEM_MACRO || self->kind == ITEM_UNDEF;

@@ -156,6 +156,8 @@ gboolean item_is_variable(const item *self);
 gboolean item_is_value(const item *self);
 /* A cheap test, which also passes many a definition that has no static variable. */
 gboolean item_may_have_statics(const item *self);
+/* Whether it may have built with a name that meant nothing yet: in a template, or under an #if. */
+gboolean item_may_be_unbuilt(const item *self);
 /* Enters its names in a table of name -> item for the splitter. */
 void item_make_known(const item *self, GHashTable *known);
 /* Enters one name. A variable or plain function that had it is kept under run_time_key(). */

@@ -63,55 +63,79 @@ static void add_files(const headers *outside, const cell *file, GPtrArray *files
     }
 }
 
-/* Whether one of the files declares any of `names`, from index `from` on. */
-static gboolean declares_any(const plan *self, const GPtrArray *files, const GPtrArray *names,
-                             guint from)
+/* The headers that an #include is the first to bring in. None, for another kind of item. */
+static GPtrArray *new_files(const plan *self, const plan_node *opaque)
 {
-    for (guint n = from; n < names->len; n++) {
-        const GPtrArray *list = headers_named(self->request.notebook->headers, names->pdata[n]);
-        for (guint i = 0; i < list->len; i++)
-            if (list_has(files, ((const item *)list->pdata[i])->cell))
-                return TRUE;
+    const headers *outside = self->request.notebook->headers;
+    GPtrArray *files = g_ptr_array_new();
+    if (opaque->item->kind != ITEM_INCLUDE)
+        return files;
+    for (guint i = 0; i < self->reached->len; i++) {
+        const plan_node *other = self->reached->pdata[i];
+        if (other->item->kind == ITEM_INCLUDE && other->entry &&
+            other->entry->order < opaque->entry->order)
+            add_files(outside, headers_find(outside, other->item->text, NULL), files);
+    }
+    guint earlier = files->len;
+    add_files(outside, headers_find(outside, opaque->item->text, NULL), files);
+    return earlier ? g_ptr_array_remove_range(files, 0, earlier) : files;
+}
+
+/* What one of the files declares under this name, or NULL. */
+static const item *find_in(const plan *self, const GPtrArray *files, const char *name)
+{
+    const GPtrArray *list = headers_named(self->request.notebook->headers, name);
+    for (guint i = 0; i < list->len; i++)
+        if (list_has(files, ((const item *)list->pdata[i])->cell))
+            return list->pdata[i];
+    return NULL;
+}
+
+/* Whether the opaque item, which brings in `files`, may overload a function that `user` calls. */
+static gboolean may_overload(const plan *self, const item *opaque, const GPtrArray *files,
+                             const item *user)
+{
+    for (guint n = 0; n < user->uses->len; n++) {
+        const char *name = user->uses->pdata[n];
+        const item *known = g_hash_table_lookup(self->known, name);
+        const item *added = find_in(self, files, name);
+        gboolean is_own = known && item_is_function(known) && known != user;
+        if (added ? item_is_function(added) && (is_own || !item_may_be_unbuilt(user))
+                  : is_own && starts_with(opaque->text, "using") && is_library_name(name))
+            return TRUE;
     }
     return FALSE;
 }
 
-/* Whether the opaque item, which includes `files`, may overload a function among `names`. */
-static gboolean may_overload(const plan *self, const item *opaque, const GPtrArray *files,
-                             const GPtrArray *names)
+static void serve(const plan *self, plan_node *opaque, const GPtrArray *files, plan_node *user)
 {
-    g_autoptr(GPtrArray) functions = g_ptr_array_new();
-    for (guint n = 0; n < names->len; n++) {
-        const item *known = g_hash_table_lookup(self->known, names->pdata[n]);
-        if (!known || !item_is_function(known))
-            continue;
-        if (starts_with(opaque->text, "using") && is_library_name(names->pdata[n]))
-            return TRUE;
-        g_ptr_array_add(functions, names->pdata[n]);
-    }
-    return declares_any(self, files, functions, 0);
+    g_autoptr(GPtrArray) names = plan_expand(self, user->item, user->item->uses);
+    const char *text = opaque->item->text;
+    gboolean has_axes = self->request.overrides && g_hash_table_size(self->request.overrides);
+    guint spelled = user->item->uses->len;
+    gboolean is_open = user->entry->defined_at > opaque->entry->order; /* it was run again */
+    if (!is_open && (!item_runs(user->item) || plan_rebuilds(user)) &&
+        may_overload(self, opaque->item, files, user->item))
+        plan_watch(self, (plan_side){opaque, user, TRUE});
+    /* A -D axis can bring new code to life, and a variant that fails is not built again. */
+    else if (has_axes && (strstr(text, "include") || starts_with(text, "using")))
+        is_open |= item_may_be_unbuilt(user->item) || names->len > spelled;
+    gboolean may_need = user->entry->sees_later || (is_open && !files->len);
+    /* The names that come from macros may be new in any case. */
+    for (guint n = is_open ? 0 : spelled; !may_need && n < names->len; n++)
+        may_need = find_in(self, files, names->pdata[n]) != NULL;
+    if (may_need)
+        g_ptr_array_add(user->follows, opaque);
 }
 
 static void serve_older(const plan *self, plan_node *opaque)
 {
-    const headers *outside = self->request.notebook->headers;
-    g_autoptr(GPtrArray) files = g_ptr_array_new();
-    if (opaque->item->kind == ITEM_INCLUDE)
-        add_files(outside, headers_find(outside, opaque->item->text, NULL), files);
+    g_autoptr(GPtrArray) files = NULL;
     for (guint i = 0; i < self->reached->len; i++) {
-        plan_node *user = self->reached->pdata[i];
-        if (!is_later_opaque(opaque, user))
+        if (!is_later_opaque(opaque, self->reached->pdata[i]))
             continue;
-        g_autoptr(GPtrArray) names = plan_expand(self, user->item, user->item->uses);
-        gboolean was_run_since = user->entry->defined_at > opaque->entry->order;
-        /* Otherwise, only a macro that has changed can have given it a name from the files. */
-        guint first_new = was_run_since ? 0 : user->item->uses->len;
-        if (user->entry->sees_later ||
-            (files->len ? declares_any(self, files, names, first_new) : was_run_since))
-            g_ptr_array_add(user->follows, opaque);
-        else if (!was_run_since && (!item_runs(user->item) || plan_rebuilds(user)) &&
-                 may_overload(self, opaque->item, files, names))
-            plan_watch(self, (plan_side){opaque, user, TRUE});
+        files = files ? files : new_files(self, opaque);
+        serve(self, opaque, files, self->reached->pdata[i]);
     }
 }
 

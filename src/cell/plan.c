@@ -252,9 +252,10 @@ static gboolean is_from_outside(const plan *self, const char *name)
 static gboolean had_callee(const plan *self, const plan_node *user, const char *name)
 {
     const GPtrArray *list = listed(self, name);
-    /* It was built then, so it had one, if only a library's. But a template may not have been used
-     * yet, a macro may have changed, and the function may be gone. */
-    if (!user->item->is_template && list_has(user->item->uses, name) && !user->entry->sees_later)
+    /* It built, so it had one, if only a library's. But the function may be gone since, and a name
+     * from a macro may be new. */
+    if (!item_may_be_unbuilt(user->item) && !user->entry->sees_later &&
+        list_has(user->item->uses, name))
         return TRUE;
     for (guint i = 0; i < list->len; i++) {
         const entry *other = list->pdata[i];

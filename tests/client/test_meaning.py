@@ -259,6 +259,35 @@ def test_older_code_keeps_a_library_function_that_is_overloaded_later(nb, work):
     assert nb.run("int moved() { return 2; }\nh()").value == "2"
 
 
+@pytest.mark.parametrize(
+    ("use", "later"),
+    [
+        ("fast()", "int fast() { return 2; }"),
+        ("fast()", '#include "fast.h"'),
+        ("abs(vector<int>(2).size() * 1.0)", "#include <vector>\nusing namespace std;"),
+    ],
+)
+def test_an_axis_may_bring_a_call_of_a_later_function_to_life(nb, work, use, later):
+    (work / "fast.h").write_text("inline int fast() { return 2; }")
+    nb.run(f"int g() {{\n#if FAST\nreturn {use};\n#endif\nreturn 1; }}")
+    nb.run(later)
+    cell = nb.run(
+        "%%bench -D FAST=0,1 --strict --metrics host_time --runs 1 --warmup 0 --plot none\n"
+        "if (g() != FAST + 1) abort();"
+    )
+    assert [row["FAST"] for row in cell.table("bench")] == [0, 1]
+
+
+def test_a_header_that_two_includes_share_is_no_later_overload(nb, work):
+    (work / "common.h").write_text("#pragma once\ninline int one() { return 1; }")
+    for name in "ab":
+        (work / f"{name}.h").write_text(f'#include "common.h"\ninline int {name}() {{ return 2; }}')
+    nb.run('#include "a.h"\nint k() { return one(); }\nint g() { return k() + one(); }')
+    nb.run('#include "b.h"')
+    cell = nb.run("int k() { return b(); }\ng()")
+    assert (cell.value, cell.stderr) == ("3", "")
+
+
 def test_overloads_that_differ_only_after_their_parameters_are_both_kept(nb):
     nb.run(
         "struct A { int a; int m() &; int m() &&; };\nstruct B { int b; };\nint f(...) { return 0; }"

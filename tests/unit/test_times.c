@@ -162,6 +162,7 @@ TEST(a_used_up_input_and_an_impossible_rate_are_warned_of)
 }
 
 RUN_TESTS("times", CASE(the_serial_timers_excess_is_taken_off_many_launches),
+          CASE(a_set_aside_at_any_point_is_warned_of),
           CASE(a_late_graph_has_the_earlier_points_measured_again),
           CASE(overlap_that_wins_brings_in_the_span),
           CASE(work_on_the_host_brings_in_the_wall_time),
