@@ -48,11 +48,13 @@ CASES = {
     "fma chain": "chain<<<1056, 256>>>(100000, y)",
     "matmul 2880": "matmul<<<dim3(180, 180), dim3(16, 16)>>>(2880, x, y)",
 }
-LAUNCHES = 9
+LAUNCHES = 3
+# Where the arrays lie in memory moves the transpose's time by up to 10%, under either tool.
+PLACES = 6
 
 
 def ncu_times() -> dict[str, float]:
-    """The median of each case's launches, in ns, with ncu's own cache flush."""
+    """In ns, with ncu's own cache flush: the median of a case's launches, averaged over places."""
     launches = "".join(
         f"for (int i = 0; i < {LAUNCHES}; i++) {launch};\n" for launch in CASES.values()
     )
@@ -61,9 +63,11 @@ def ncu_times() -> dict[str, float]:
 int main() {{
     float *x, *y, *h = (float *)malloc(4l << 26);
     for (long i = 0; i < 1 << 26; i++) h[i] = rand() / 1e9f - 1;
-    cudaMalloc(&x, 4l << 26); cudaMalloc(&y, 4l << 26);
-    cudaMemcpy(x, h, 4l << 26, cudaMemcpyDefault); cudaMemcpy(y, h, 4l << 26, cudaMemcpyDefault);
-    {launches}
+    for (int place = 0; place < {PLACES}; place++) {{
+        cudaMalloc(&x, 4l << 26); cudaMemcpy(x, h, 4l << 26, cudaMemcpyDefault);
+        cudaMalloc(&y, 4l << 26); cudaMemcpy(y, h, 4l << 26, cudaMemcpyDefault);
+        {launches}
+    }}
     return cudaDeviceSynchronize();
 }}"""
     with tempfile.TemporaryDirectory() as folder:
@@ -76,10 +80,15 @@ int main() {{
         report = subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True)
     rows = csv.DictReader(line for line in report.stdout.splitlines() if line.startswith('"'))
     times = [float(row["Metric Value"].replace(",", "")) for row in rows]
-    return {
-        name: statistics.median(times[i * LAUNCHES : (i + 1) * LAUNCHES])
-        for i, name in enumerate(CASES)
-    }
+    medians = [statistics.median(times[i : i + LAUNCHES]) for i in range(0, len(times), LAUNCHES)]
+    return {name: statistics.mean(medians[i :: len(CASES)]) for i, name in enumerate(CASES)}
+
+
+def our_time(kernel: Kernel, launch: str) -> float:
+    """The median of a default sweep, averaged over the places that `xs` and `ys` point to."""
+    body = f'float *x = xs[place], *y = ys[place];\nNSPY_RANGE("r") {launch};'
+    cells = (kernel.run(f"%%bench place={i} --plot none\n{body}") for i in range(PLACES))
+    return statistics.mean(float(cell.table("bench")[0]["Median"]) for cell in cells)
 
 
 def sweep(launch: str, options: str = "") -> str:
@@ -90,9 +99,10 @@ def sweep(launch: str, options: str = "") -> str:
 def agrees_with_ncu(kernel: Kernel) -> bool:
     theirs, well = ncu_times(), True
     print(f"{'kernel':16}{'nspy, us':>11}{'ncu, us':>11}{'ratio':>8}   within 3% or 1.5 us")
+    kernel.run(f"""float *xs[{PLACES}], *ys[{PLACES}];
+for (int i = 0; i < {PLACES}; i++) xs[i] = nspy_randn(1 << 26), ys[i] = nspy_randn(1 << 26);""")
     for name, launch in CASES.items():
-        ours = kernel.run(sweep(launch)).table("bench")[0]["Median"]
-        peer = theirs[name]
+        ours, peer = our_time(kernel, launch), theirs[name]
         close = abs(ours - peer) <= max(0.03 * peer, 1500)
         print(f"{name:16}{ours / 1e3:11.2f}{peer / 1e3:11.2f}{ours / peer:8.3f}   {close}")
         well &= close
