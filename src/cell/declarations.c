@@ -415,6 +415,9 @@ static guint take_macro_definition(splitter *self, guint start, guint at)
     item *added = splitter_add(self, ITEM_OTHER, start, end);
     g_autofree char *made_key = g_strconcat(added->path, first->key, NULL);
     added->made_key = full ? intern(made_key) : NULL;
+    for (guint i = 0; i < inner->items->len; i++)
+        g_ptr_array_extend(added->made_names, ((const item *)inner->items->pdata[i])->names, NULL,
+                           NULL);
     /* The first argument usually names what is defined. */
     splitter_set_key(added, "%s(%" G_GINT64_MODIFIER "x", item_name(macro),
                      tokens_hash(all, at + 2, MIN(find_element_end(all, at + 2, end), end)));

@@ -6,8 +6,9 @@
 static void item_free(void *data)
 {
     item *self = data;
-    GPtrArray *lists[] = {self->names,    self->uses,   self->locals,    self->parameters,
-                          self->attached, self->fields, self->undefined, self->variable.type_uses};
+    GPtrArray *lists[] = {self->names,      self->uses,       self->locals,
+                          self->parameters, self->attached,   self->fields,
+                          self->undefined,  self->made_names, self->variable.type_uses};
     char *texts[] = {self->text,
                      self->variable.specifiers,
                      self->variable.before,
@@ -73,6 +74,7 @@ item *cell_add_item(cell *self, item_kind kind, int line)
         .attached = g_ptr_array_new(),
         .fields = g_ptr_array_new(),
         .undefined = g_ptr_array_new(),
+        .made_names = g_ptr_array_new(),
         .scope = intern(""),
         .path = intern(""),
         .variable.type_uses = g_ptr_array_new(),

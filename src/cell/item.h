@@ -76,6 +76,7 @@ typedef struct item {
     const char *symbol; /* the operator_key() of an operator that is not a member */
     /* For a macro's use, or an #if that cuts a definition: the key of the first that it makes. */
     const char *made_key;
+    GPtrArray *made_names; /* for a macro's use: all that it declares */
     GPtrArray *names;      /* what it declares */
     GPtrArray *uses;       /* the names in its text */
     GPtrArray *locals;     /* its parameters, members and local variables, as far as can be told */

@@ -52,8 +52,26 @@ gboolean is_library_name(const char *name)
         "ushort timezone daylight signgam basename rewind getline stat open close "
         "count size data begin end left right distance next prev rank sort find fill copy swap "
         "move hash list map set array vector string queue stack pair sample ratio less plus ref "
-        "get search reduce transform reverse fixed warpSize significand logb drem saturate "
-        "gcd lcm clamp lerp midpoint accumulate iota equal merge rotate");
+        "get search reduce transform reverse fixed warpSize significand logb drem saturate");
+}
+
+gboolean may_be_in_std(const char *name)
+{
+    /* The longer names there, such as find_if and is_sorted, go by their first word. */
+    g_autofree char *first = g_strndup(name, strcspn(name, "_"));
+    if (strchr(name, '_') &&
+        word_in(first,
+                "adjacent all any binary bit copy count countl countr equal exclusive fill find "
+                "for generate has inclusive inner inplace is iter lower make max min minmax next "
+                "none nth partial partition pop prev push remove replace reverse rotate search set "
+                "shift sort stable swap to transform unique upper"))
+        return TRUE;
+    return is_library_name(name) || is_found_by_argument(name) ||
+           word_in(name,
+                   "accumulate addressof advance align apply arg async beta bind byteswap clamp "
+                   "cref destroy empty equal exchange flush forward gcd generate includes invoke "
+                   "iota lcm lerp lock merge midpoint minmax mismatch partition polar popcount "
+                   "proj replace rotate rotl rotr shuffle ssize tie unique visit");
 }
 
 gboolean is_fixed_name(const char *name)

@@ -13,6 +13,9 @@ const char *library_of_name(const char *name);
  */
 gboolean is_library_name(const char *name);
 
+/* Whether namespace std may have a function of this name that takes plain arguments. */
+gboolean may_be_in_std(const char *name);
+
 /* Whether every cell has this name, and no header would overload it: a keyword, `threadIdx`, or one
  * of the usual functions of C, the CUDA runtime and nspy.h. */
 gboolean is_fixed_name(const char *name);

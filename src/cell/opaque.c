@@ -91,6 +91,20 @@ static const item *find_in(const plan *self, const GPtrArray *files, const char 
     return NULL;
 }
 
+/* Whether an item whose declarations nspy has not read may bring in this name. */
+static gboolean may_bring(const plan *self, const item *opaque, const char *name)
+{
+    const headers *outside = self->request.notebook->headers;
+    if (opaque->made_names->len)
+        return list_has(opaque->made_names, name);
+    if (starts_with(opaque->text, "using"))
+        return !list_has(opaque->uses, intern("std")) || may_be_in_std(name);
+    if (opaque->kind == ITEM_GROUP)
+        return g_regex_match_simple("#\\s*include\\s*\"", opaque->text, G_REGEX_RAW, 0);
+    return opaque->kind == ITEM_INCLUDE && !headers_find(outside, opaque->text, NULL) &&
+           headers_mention(outside, name);
+}
+
 /* Whether the opaque item, which brings in `files`, may overload a function that `user` calls. */
 static gboolean may_overload(const plan *self, const item *opaque, const GPtrArray *files,
                              const item *user)
@@ -99,9 +113,10 @@ static gboolean may_overload(const plan *self, const item *opaque, const GPtrArr
         const char *name = user->uses->pdata[n];
         const item *known = g_hash_table_lookup(self->known, name);
         const item *added = find_in(self, files, name);
-        gboolean is_own = known && item_is_function(known) && known != user;
+        gboolean is_own =
+            known && item_is_function(known) && known != user && !strstr(known->text, "__global__");
         if (added ? item_is_function(added) && (is_own || !item_may_be_unbuilt(user))
-                  : is_own && starts_with(opaque->text, "using") && is_library_name(name))
+                  : is_own && may_bring(self, opaque, name))
             return TRUE;
     }
     return FALSE;

@@ -126,9 +126,12 @@ static void show_crossed(const job *task, const plan_side *side)
     const item *user = side->user->item, *overload = side->overload->item;
     if (side->user_is_first)
         say_once(task, FALSE,
-                 "the code at %s:%d is older than the overload at %s:%d, but may now call it, "
-                 "because %s. To accept that, run %s again.",
-                 user->cell->label, user->line, overload->cell->label, overload->line,
+                 "the code at %s:%d is older than %s at %s:%d, but may now call it, because %s. To "
+                 "accept that, run %s again.",
+                 user->cell->label, user->line,
+                 item_is_function(overload) || overload->is_operator ? "the overload"
+                                                                     : "any overload brought in",
+                 overload->cell->label, overload->line,
                  plan_rebuilds(side->user) ? "a lambda that captures is built again in each cell"
                                            : "it needs a definition that comes after that overload",
                  user->cell->label);

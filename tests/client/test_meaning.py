@@ -149,6 +149,9 @@ LATER_OVERLOADS = [
     ["#include <numeric>", "using namespace std;"],
     ["#include <numeric>\nusing namespace std;"],
     ['#include "outer.h"'],
+    ['#if 1\n#include "outer.h"\n#endif'],
+    ["#define F(T) T other(T a) { return a; } T gcd(T, T) { return 2; }", "F(int)"],
+    ['#include "spaced.h"', "using namespace spaced;"],
 ]
 
 
@@ -156,6 +159,7 @@ LATER_OVERLOADS = [
 def with_gcd(nb, work):
     (work / "outer.h").write_text('#include "inner.h"')
     (work / "inner.h").write_text("inline int gcd(int, int) { return 2; }\ntypedef char tiny;")
+    (work / "spaced.h").write_text("namespace spaced { inline int gcd(int, int) { return 2; } }")
     nb.run("long gcd(long, long) { return 50; }\nint k() { return 0; }")
     nb.run("int g() { return k() + gcd(4, 6); }")
     return nb
@@ -166,8 +170,6 @@ def with_gcd(nb, work):
     [
         *LATER_OVERLOADS,
         ["#include <numeric>\nusing std::gcd;"],
-        ['#if 1\n#include "outer.h"\n#endif'],
-        ["#define F(T) T gcd(T, T) { return 2; }", "F(int)"],
     ],
 )
 def test_older_code_sees_a_later_header_or_using_directive_once_it_is_run_again(with_gcd, later):
@@ -186,7 +188,7 @@ def test_a_caller_that_is_drawn_past_one_gets_a_note(with_gcd, later):
         with_gcd.run(code)
     with_gcd.run("int k() { return gcd(4, 6) - 2; }")
     cell = with_gcd.run("g()")
-    assert cell.value == "2" and "the code at In[2]:1 is older than the overload" in cell.stderr
+    assert cell.value == "2" and "the code at In[2]:1 is older than any overload" in cell.stderr
 
 
 @pytest.mark.parametrize(
@@ -278,12 +280,13 @@ def test_an_axis_may_bring_a_call_of_a_later_function_to_life(nb, work, use, lat
     assert [row["FAST"] for row in cell.table("bench")] == [0, 1]
 
 
-def test_a_header_that_two_includes_share_is_no_later_overload(nb, work):
+def test_a_caller_that_is_drawn_past_no_overload_gets_no_note(nb, work):
     (work / "common.h").write_text("#pragma once\ninline int one() { return 1; }")
     for name in "ab":
         (work / f"{name}.h").write_text(f'#include "common.h"\ninline int {name}() {{ return 2; }}')
     nb.run('#include "a.h"\nint k() { return one(); }\nint g() { return k() + one(); }')
-    nb.run('#include "b.h"')
+    nb.run('#include "b.h"\n#include <vector>\nusing namespace std;')
+    nb.run("#define MAKE(T) T made(T a) { return a; }\nMAKE(int)")
     cell = nb.run("int k() { return b(); }\ng()")
     assert (cell.value, cell.stderr) == ("3", "")
 
