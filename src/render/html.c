@@ -19,7 +19,8 @@ static void append_cell(GString *out, const char *tag, const char *text, gboolea
     static const char *const styles[] = {[CELL_PLAIN] = "white-space:nowrap",
                                          [CELL_ALARM] = "white-space:nowrap;font-weight:bold",
                                          [CELL_PROSE] = "white-space:normal;max-width:420px",
-                                         [CELL_CODE] = "white-space:pre;font-family:monospace"};
+                                         [CELL_CODE] =
+                                             "white-space:pre-wrap;font-family:monospace"};
     g_autofree char *shortened = utf8_shorten(text, style == CELL_PROSE  ? G_MAXINT
                                                     : style == CELL_CODE ? LONGEST_CODE
                                                                          : LONGEST_TEXT);
