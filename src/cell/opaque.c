@@ -33,6 +33,35 @@ void plan_keep_opaque_in_place(const plan *self, const cell *written)
     }
 }
 
+/* Whether later code may rely on it with no name to show that. An item that needs others is left
+ * out unless it is a header or a using-directive, because it would draw those ahead with it. */
+static gboolean is_relied_on(const plan_node *node)
+{
+    return is_opaque(node) && node->entry && !node->item->is_operator &&
+           (node->item->kind == ITEM_INCLUDE || starts_with(node->item->text, "using") ||
+            !node->needs->len);
+}
+
+void plan_follow_older_items(const plan *self)
+{
+    g_autoptr(GPtrArray) relied_on = g_ptr_array_new();
+    for (guint i = 0; i < self->reached->len; i++)
+        if (is_relied_on(self->reached->pdata[i]))
+            g_ptr_array_add(relied_on, self->reached->pdata[i]);
+    /* The last one before each node is enough, as that one follows the one before it. */
+    for (guint i = 0; i < self->reached->len; i++) {
+        plan_node *node = self->reached->pdata[i], *last = NULL;
+        for (guint r = 0; node->entry && r < relied_on->len; r++) {
+            plan_node *older = relied_on->pdata[r];
+            if (older->entry->order < node->entry->order &&
+                (!last || older->entry->order > last->entry->order))
+                last = older;
+        }
+        if (last)
+            g_ptr_array_add(node->follows, last);
+    }
+}
+
 static gboolean is_later_opaque(const plan_node *opaque, const plan_node *user)
 {
     return is_opaque(opaque) && opaque->entry && user->entry &&

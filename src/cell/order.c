@@ -208,8 +208,10 @@ void plan_order(plan *self)
         if (g_hash_table_add(cells, (void *)node->item->cell))
             plan_keep_opaque_in_place(self, node->item->cell);
     }
-    plan_serve_older_items(self);
     /* Earlier rounds win a conflict, so the orderings most likely to matter come first. */
+    plan_follow_older_items(self);
+    follow_where_possible(self);
+    plan_serve_older_items(self);
     follow_where_possible(self);
     for (guint i = 0; i < self->reached->len; i++)
         keep_side_of_own_operators(self, self->reached->pdata[i], operators);

@@ -118,9 +118,11 @@ guint64 plan_version(const plan *self, const char *code);
  */
 guint decltype_operand(const tokens *all, guint keyword);
 
-/* opaque.c. The first keeps an item whose contents are unknown at its place in its cell. The second
- * has older definitions that may use such an item follow it. */
+/* opaque.c. Keeps an item whose contents are unknown at its place in its cell. */
 void plan_keep_opaque_in_place(const plan *self, const cell *written);
+/* Has each definition follow such items that are older than it. */
+void plan_follow_older_items(const plan *self);
+/* Has older definitions that may use such an item follow it. */
 void plan_serve_older_items(const plan *self);
 /* Whether `user` may fail because it was sorted before such an item, or before a newer definition
  * of a name that it uses. */

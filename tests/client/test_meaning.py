@@ -291,6 +291,40 @@ def test_a_caller_that_is_drawn_past_no_overload_gets_no_note(nb, work):
     assert (cell.value, cell.stderr) == ("3", "")
 
 
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        (['#include "ops.h"'], "DEFINE(f)"),
+        (['#include "ops.h"'], "using namespace ops;\nint f() { return two(); }"),
+        (['#if 1\n#include "ops.h"\n#endif'], "DEFINE(f)"),
+        (["int k() { return 1; }", 'int g() { return k(); }\n#include "ops.h"'], "DEFINE(f)"),
+        (
+            ["#include <vector>\nusing namespace std;"],
+            "#define MAKE(name) int name() { return vector<int>(2).size(); }\nMAKE(f)",
+        ),
+    ],
+)
+def test_a_header_or_using_directive_that_is_run_again_keeps_its_place(nb, work, earlier, later):
+    (work / "ops.h").write_text(
+        "#define DEFINE(name) int name() { return 2; }\nnamespace ops { inline int two() { return 2; } }"
+    )
+    for code in [*earlier, later, earlier[0]]:
+        assert nb.run(code).stderr == ""
+    cell = nb.run("g() * f()" if len(earlier) > 1 else "f()")
+    assert (cell.value, cell.stderr) == ("2", "")
+
+
+@pytest.mark.parametrize("others", ["", "#include <stdio.h>\n"])
+def test_what_is_drawn_ahead_still_follows_the_header_before_it(nb, work, others):
+    (work / "wide.h").write_text("#define WIDE\ninline int two() { return 2; }")
+    nb.run("#define N 1\nint k() { return 0; }\nint n() { return N; }")
+    nb.run(others + '#include "wide.h"')
+    nb.run("int h() { return two(); }")
+    nb.run("#ifdef WIDE\n#undef N\n#define N 3\n#endif")
+    assert nb.run("n()").value == "3"
+    assert nb.run("int k() { return h(); }\nk()").value == "2"
+
+
 def test_overloads_that_differ_only_after_their_parameters_are_both_kept(nb):
     nb.run(
         "struct A { int a; int m() &; int m() &&; };\nstruct B { int b; };\nint f(...) { return 0; }"
