@@ -1,8 +1,9 @@
 """Runs generated programs as one file under nvcc and as cells in the kernel, and compares them.
 
-    python tests/differential.py FIRST_SEED COUNT [--gpu]
+    python tests/differential.py FIRST_SEED COUNT [--gpu | --edits]
 
 with the kernel's prefix on JUPYTER_PATH and scripts/ on PYTHONPATH, runs more than the tests do.
+With --edits, it plays generated editing sessions instead.
 """
 
 import os
@@ -12,10 +13,11 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
+import generated_edits
 import generated_programs
 from nspy_client import Kernel
 
-BATCH, CELLS = 40, 5
+BATCH, CELLS, STEPS = 40, 5, 24
 
 
 def lines_by_program(output):
@@ -52,13 +54,41 @@ def compare(kernel, folder, seeds, with_gpu=False):
     ]
 
 
+def play_edits(kernel, folder, seed):
+    """Returns the first error or wrong value in an editing session, after the cells that led to it."""
+    session, played = generated_edits.Session(seed), []
+    kernel.run("%reset\n%flags -w")
+    kernel.run(generated_edits.PRELUDE)
+    for step in range(STEPS):
+        cell_id, code, headers = session.step()
+        for name, text in headers.items():
+            (folder / name).write_text(text)
+        played.append(f"// {cell_id} {headers or ''}\n{code}")
+        cell = kernel.edit(cell_id, code) if session.has_ids else kernel.attempt(code)
+        if not cell.error and step % 3 == 2:
+            shown = session.some_values()
+            played.append("".join(f'printf("%d\\n", (int){d.call()});\n' for d in shown))
+            cell = kernel.attempt(played[-1])
+            for definition, line in zip(shown, cell.stdout.split(), strict=not cell.error):
+                value, has_overload = definition.value()
+                if int(line) != value and not (has_overload and "the code at" in cell.stderr):
+                    return [*played, f"seed {seed}: {definition.name} is {line}, not {value}"]
+        if cell.error:
+            return [*played, f"seed {seed}: {cell.error}"]
+    return []
+
+
 def main():
     first, count = int(sys.argv[1]), int(sys.argv[2])
     found = 0
     with tempfile.TemporaryDirectory() as folder, Kernel(cwd=folder, env=os.environ) as kernel:
-        for start in range(first, first + count, BATCH):
-            seeds = range(start, min(start + BATCH, first + count))
-            problems = compare(kernel, Path(folder), seeds, "--gpu" in sys.argv)
+        batch = 1 if "--edits" in sys.argv else BATCH
+        for start in range(first, first + count, batch):
+            seeds = range(start, min(start + batch, first + count))
+            if "--edits" in sys.argv:
+                problems = play_edits(kernel, Path(folder), start)
+            else:
+                problems = compare(kernel, Path(folder), seeds, "--gpu" in sys.argv)
             found += len(problems)
             print(
                 *problems,

@@ -23,7 +23,7 @@ void plan_watch_earlier_callers(const plan *self)
     for (guint n = 0; n < self->reached->len; n++) {
         const plan_node *node = self->reached->pdata[n];
         for (guint i = 0; i < node->follows->len; i++)
-            plan_watch(self, (plan_side){node, node->follows->pdata[i], TRUE});
+            plan_watch(self, (plan_side){node, node->follows->pdata[i], .user_is_first = TRUE});
     }
 }
 
@@ -35,9 +35,10 @@ void plan_keep_only_crossed(const plan *self)
         const plan_side *side = &g_array_index(self->crossed, plan_side, i);
         const entry *user = side->user->entry, *overload = side->overload->entry;
         /* Code that an operator is built on, such as its type, never could call it. */
-        gboolean had_side = user && overload &&
-                            (side->user_is_first || (overload->order < user->order &&
-                                                     overload->defined_at > user->defined_at));
+        gboolean had_side =
+            user && overload &&
+            (side->user_is_first || side->is_expected ||
+             (overload->order < user->order && overload->defined_at > user->defined_at));
         gboolean is_first = side->user->place < side->overload->place && !plan_rebuilds(side->user);
         if (!had_side || side->user_is_first == is_first ||
             !plan_may_call(self, side->user->item, side->overload->item))

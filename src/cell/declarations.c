@@ -342,10 +342,14 @@ static guint take_using(splitter *self, guint start, const specifiers *leading)
                                start, end);
     read_template_names(all, leading, added->locals);
     added->is_template = leading->is_template;
+    added->is_using = !is_alias && token_is(all, at, "using");
+    if (token_is(all, at + 1, "namespace"))
+        added->opened = token_at(all, at + 2 + token_is(all, at + 2, "::"))->text;
     const char *name = token_at(all, is_alias ? at + 1 : end - 2)->text;
     const item *meant = is_alias ? NULL : splitter_lookup(self, name);
     if (is_alias || !is_directive)
         splitter_declare(self, added, name);
+    added->brings_object = meant && (item_is_variable(meant) || meant->kind == ITEM_CONSTANT);
     /* After `using N::x;`, x is still that variable. */
     if (!is_directive && meant && item_is_variable(meant))
         g_hash_table_insert(self->declared, (void *)name, (void *)meant);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "cell/headers.h"
 #include "cell/libraries.h"
 
 /* What follows a directive's word. */
@@ -125,11 +126,25 @@ static guint64 hash_own_meanings(const splitter *self, guint at)
     return is_changed_later ? hash : 0;
 }
 
+/* The same for the macros that the user's headers set: a condition means one thing before such a
+ * header is included, and another after. */
+static guint64 hash_header_meanings(const splitter *self, guint at)
+{
+    g_autoptr(GPtrArray) used = macros_reached(self, self->tokens, at, at + 1);
+    guint64 hash = 0;
+    for (guint i = 0; i < used->len; i++)
+        if (headers_mention(self->options->headers, used->pdata[i]) == WORD_MACRO)
+            hash += g_str_hash(used->pdata[i]);
+    for (guint i = at; hash && i < self->tokens->count; i++)
+        hash += (guint64)token_is(self->tokens, i, "#include");
+    return hash;
+}
+
 /* The guard's name comes from the conditions that lead to the branch, so it is the same when the
  * cell is run again. */
 static void open_branch(splitter *self, guint at, const char *previous, const char *directive)
 {
-    guint64 meanings = hash_own_meanings(self, at);
+    guint64 meanings = hash_own_meanings(self, at) + hash_header_meanings(self, at);
     guint64 hash =
         text_hash(text_hash(meanings, previous, strlen(previous)), directive, strlen(directive));
     self->group->hash += meanings;
@@ -182,9 +197,11 @@ static void add_to_group(splitter *self, guint at, const char *text, const char 
     if (!self->group) {
         self->group = splitter_add(self, ITEM_GROUP, at, at + 1);
         self->group->path = self->group->scope = intern("");
+        self->group->only_tests = TRUE;
         self->group_start = at;
         g_string_truncate(self->group_text, 0);
     }
+    self->group->only_tests &= token_in(all, at, "#if #ifdef #ifndef #elif #else #endif");
     GPtrArray *guards = self->guards;
     const char *innermost = guards->len ? guards->pdata[guards->len - 1] : "";
     g_autofree char *label = g_strescape(self->cell->label, NULL);

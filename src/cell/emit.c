@@ -49,10 +49,9 @@ void emit_close(emitter *self, const item *next, gboolean scoped)
 static gboolean declares_kept_variable(const plan *whole, const item *forward)
 {
     const GPtrArray *list = g_hash_table_lookup(whole->index, item_name(forward));
-    gboolean is_using = starts_with(forward->text, "using");
     for (guint i = 0; whole->request.mode != PLAN_PROGRAM && list && i < list->len; i++) {
         const item *kept = ((const entry *)list->pdata[i])->item;
-        if (kept->kind == ITEM_VARIABLE && !(is_using && kept->path != forward->path))
+        if (kept->kind == ITEM_VARIABLE && !(forward->is_using && kept->path != forward->path))
             return TRUE;
     }
     return FALSE;

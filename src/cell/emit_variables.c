@@ -120,8 +120,7 @@ void emit_variable_at_file_scope(emitter *self, const plan_node *node)
     const item *variable = node->item;
     const char *name = item_name(variable);
     gboolean is_live = node->entry && node->entry->state == ENTRY_DEFINED;
-    if (is_live ? variable->variable.form != FORM_SPELLED && !entry_is_spellable(node->entry)
-                : !node->global)
+    if (is_live ? !entry_has_named_type(node->entry) : !node->global)
         return;
     guint index = is_live ? 0 : step_index(self, variable);
     g_autofree char *alias =
@@ -149,12 +148,6 @@ void emit_variable_at_file_scope(emitter *self, const plan_node *node)
     emit_close(self, &unguarded, TRUE);
 }
 
-/* Whether a later cell can name the variable's type, and so need not work it out from its value. */
-static gboolean has_named_type(const plan_node *node)
-{
-    return node->item->variable.form == FORM_SPELLED || entry_is_spellable(node->entry);
-}
-
 gboolean is_seen_uncaptured(const plan *whole, const item *variable)
 {
     const char *name = item_name(variable);
@@ -167,7 +160,7 @@ gboolean is_seen_uncaptured(const plan *whole, const item *variable)
         const plan_node *node = whole->reached->pdata[i];
         const cell *own = node->item->cell;
         if (node->local && node->item->variable.has_lambda && list_has(node->item->uses, name) &&
-            !has_named_type(node))
+            !entry_has_named_type(node->entry))
             is_seen = !list_has(own->must_be_captured, name) &&
                       (variable->variable.is_static || list_has(own->in_plain_lambdas, name));
     }
@@ -365,7 +358,7 @@ static void emit_references(body *self, gboolean spellable)
         const plan_node *node = whole->reached->pdata[i];
         const char *name = item_name(node->item);
         if (!node->local || node->entry->state != ENTRY_DEFINED ||
-            spellable != has_named_type(node))
+            spellable != entry_has_named_type(node->entry))
             continue;
         g_hash_table_add(self->in_scope, (void *)name);
         emit_undefine(self->writer, name);

@@ -74,6 +74,7 @@ typedef struct item {
     const char *key;    /* a later item with the same key replaces this one */
     const char *detail; /* a function's return type; an include's file; a label; "Class::member" */
     const char *symbol; /* the operator_key() of an operator that is not a member */
+    const char *opened; /* the first name after `using namespace`; NULL for any other item */
     /* For a macro's use, or an #if that cuts a definition: the key of the first that it makes. */
     const char *made_key;
     GPtrArray *made_names; /* for a macro's use: all that it declares */
@@ -90,6 +91,9 @@ typedef struct item {
     int pack;              /* the #pragma pack in force, or 0 */
     guint is_template : 1, is_constexpr : 1, is_device_only : 1, is_managed : 1, is_local_file : 1,
         has_defaults : 1, is_operator : 1, is_const : 1;
+    guint is_using : 1;      /* a using-directive or a using-declaration, but not an alias */
+    guint brings_object : 1; /* a using-declaration of a variable or a constant */
+    guint only_tests : 1;    /* an #if group with no directives but its conditions */
     guint is_uncertain : 1;  /* a macro that an #if or a header may give another meaning */
     guint is_inner : 1;      /* a #define or an #undef inside another item */
     guint hides_names : 1;   /* an enum that declares more than `names` */

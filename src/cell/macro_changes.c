@@ -61,6 +61,34 @@ static void review_directive(const notebook *before, const notebook *after, cons
                                                was_defined ? "#undef" : "#define", name, listed));
 }
 
+/* The same for the directives under an #if, which may or may not be taken. */
+static void review_conditional(const notebook *before, const notebook *after, const item *group,
+                               GPtrArray *notes)
+{
+    for (guint n = 0; n < group->names->len; n++) {
+        const char *name = group->names->pdata[n];
+        const GPtrArray *own = g_hash_table_lookup(group->cell->conditional, name);
+        const item *first = own ? own->pdata[0] : NULL;
+        const entry *old = notebook_find(before, name);
+        gboolean was_defined = old && old->item->kind == ITEM_MACRO;
+        const GPtrArray *plain = g_hash_table_lookup(group->cell->macros, name);
+        /* The cell's other directives get their own note, or put the macro back as it was. */
+        if (plain && (!was_defined || ((const item *)plain->pdata[0])->index < group->index ||
+                      ((const item *)plain->pdata[plain->len - 1])->hash == old->item->hash))
+            continue;
+        if (!first || was_defined != (first->kind == ITEM_UNDEF) ||
+            (old &&
+             (old->item->kind == ITEM_GROUP || item_is_earlier_version(old->item, group->cell))))
+            continue;
+        g_autofree char *listed = list_followers(after, first);
+        g_autofree char *note = g_strdup_printf(
+            "if its #if is true, this %s also changes %s in %s, unlike in one file.",
+            was_defined ? "#undef" : "#define", name, listed);
+        if (*listed && !g_ptr_array_find_with_equal_func(notes, note, g_str_equal, NULL))
+            g_ptr_array_add(notes, g_steal_pointer(&note));
+    }
+}
+
 /* Without a cell's id, an #if that sets the same macro as an earlier one is taken for its edit. */
 static void review_group(const notebook *before, const notebook *after, const item *group,
                          GPtrArray *notes)
@@ -140,6 +168,8 @@ void macro_changes_review(const notebook *before, const notebook *after, const c
 {
     for (guint i = 0; i < added->items->len; i++) {
         const item *next = added->items->pdata[i];
+        if (next->kind == ITEM_GROUP)
+            review_conditional(before, after, next, notes);
         if (item_is_macro(next))
             review_directive(before, after, next, notes);
         else if (next->kind == ITEM_GROUP)

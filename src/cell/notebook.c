@@ -189,6 +189,11 @@ gboolean entry_is_spellable(const entry *self)
     return self->type != NULL;
 }
 
+gboolean entry_has_named_type(const entry *self)
+{
+    return self->item->variable.form == FORM_SPELLED || entry_is_spellable(self);
+}
+
 gboolean entry_is_spelled(const entry *self)
 {
     /* The type of `decltype(x) y` must not follow a later x. */

@@ -119,6 +119,9 @@ guint64 entry_fingerprint(const notebook *book, GHashTable *index, const entry *
 /* Whether the compiler's name for a variable's type can be written in source. */
 gboolean entry_is_spellable(const entry *self);
 
+/* Whether a later cell can name its type, and so need not work it out from its value. */
+gboolean entry_has_named_type(const entry *self);
+
 /* Whether later cells declare it with the text of its own declaration, not by that name. */
 gboolean entry_is_spelled(const entry *self);
 

@@ -85,7 +85,7 @@ static plan_side keep_side(plan_node *overload, plan_node *user)
                             ? overload->item->index > user->item->index
                             : plan_is_later(overload, user);
     g_ptr_array_add(is_later ? overload->follows : user->follows, is_later ? user : overload);
-    return (plan_side){overload, user, is_later};
+    return (plan_side){overload, user, .user_is_first = is_later};
 }
 
 /* Extends `new_helpers` with the definitions that those helpers need in turn, if they too are newer
@@ -107,8 +107,8 @@ static void add_helpers_needs(const plan_node *edited)
  * for the code that it is built on. */
 static void put_attached_first(const plan *self, plan_node *user)
 {
-    for (guint n = 0; n < user->item->uses->len; n++) {
-        const char *name = user->item->uses->pdata[n];
+    for (guint n = 0; n < user->names->len; n++) {
+        const char *name = user->names->pdata[n];
         const GPtrArray *list =
             list_has(user->item->names, name) ? NULL : g_hash_table_lookup(self->index, name);
         for (guint i = 0; list && i < list->len; i++) {
@@ -136,6 +136,30 @@ static gboolean depends_on(const plan_node *node, const plan_node *wanted, GHash
         if (depends_on(node->needs->pdata[i], wanted, seen))
             return TRUE;
     return FALSE;
+}
+
+gboolean plan_try_to_follow(plan_node *node, plan_node *wanted)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    if (depends_on(wanted, node, seen))
+        return FALSE;
+    g_ptr_array_add(node->needs, wanted);
+    return TRUE;
+}
+
+/* Asks for `user` to follow the overloads that came before it was run again. One that is built on
+ * `user` never could be called by it, so that is no news. */
+static void follow_new_overloads(const plan *self, plan_node *user)
+{
+    for (guint i = 0; i < user->new_overloads->len; i++) {
+        plan_node *overload = user->new_overloads->pdata[i];
+        g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+        if (depends_on(overload, user, seen))
+            continue;
+        g_ptr_array_add(user->follows, overload);
+        if (starts_with(user->item->path, overload->item->path))
+            plan_watch(self, (plan_side){overload, user, .is_expected = TRUE});
+    }
 }
 
 /* Turns each node's `follows` into `needs`, except those that would make a cycle. */
@@ -177,7 +201,7 @@ static void keep_side_of_own_operators(const plan *self, plan_node *user,
         for (guint t = 0; t < types->len; t++)
             may_apply |= list_has(names, types->pdata[t]);
         if (may_apply && is_rebuilt && plan_is_later(overload, user))
-            plan_watch(self, (plan_side){overload, user, TRUE});
+            plan_watch(self, (plan_side){overload, user, .user_is_first = TRUE});
         else if (may_apply && !is_rebuilt && overload != user &&
                  !still_ignores(self, user, overload))
             plan_watch(self, keep_side(overload, user));
@@ -202,13 +226,17 @@ void plan_order(plan *self)
     plan_watch_earlier_callers(self);
     for (guint i = 0; i < self->reached->len; i++)
         add_helpers_needs(self->reached->pdata[i]);
+    for (guint i = 0; i < self->reached->len; i++)
+        put_attached_first(self, self->reached->pdata[i]);
+    for (guint i = 0; i < self->reached->len; i++)
+        follow_new_overloads(self, self->reached->pdata[i]);
     for (guint i = 0; i < self->reached->len; i++) {
         plan_node *node = self->reached->pdata[i];
-        put_attached_first(self, node);
         if (g_hash_table_add(cells, (void *)node->item->cell))
             plan_keep_opaque_in_place(self, node->item->cell);
     }
     /* Earlier rounds win a conflict, so the orderings most likely to matter come first. */
+    plan_supply_failed_items(self);
     plan_follow_older_items(self);
     follow_where_possible(self);
     plan_serve_older_items(self);

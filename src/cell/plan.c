@@ -132,8 +132,10 @@ gboolean plan_is_plain_global(const plan *self, const plan_node *node)
 
 static void node_free(void *data)
 {
+    g_ptr_array_unref(((plan_node *)data)->names);
     g_ptr_array_unref(((plan_node *)data)->needs);
     g_ptr_array_unref(((plan_node *)data)->follows);
+    g_ptr_array_unref(((plan_node *)data)->new_overloads);
     g_ptr_array_unref(((plan_node *)data)->new_helpers);
     g_free(data);
 }
@@ -147,8 +149,10 @@ static plan_node *reach(walk *self, const item *wanted, const entry *remembered)
     *node = (plan_node){wanted,
                         remembered,
                         self->passive,
+                        .names = plan_expand(self->plan, wanted, wanted->uses),
                         .needs = g_ptr_array_new(),
                         .follows = g_ptr_array_new(),
+                        .new_overloads = g_ptr_array_new(),
                         .new_helpers = g_ptr_array_new()};
     g_hash_table_insert(self->plan->nodes, (void *)wanted, node);
     g_ptr_array_add(self->plan->reached, node);
@@ -168,7 +172,7 @@ static gboolean can_be_global(const entry *variable)
 {
     const declared_variable *declared = &variable->item->variable;
     if (variable->state == ENTRY_DEFINED)
-        return declared->form == FORM_SPELLED || entry_is_spellable(variable);
+        return entry_has_named_type(variable);
     return declared->form == FORM_SPELLED ||
            (!declared->has_temporaries &&
             (declared->form == FORM_UNSIZED ||
@@ -230,8 +234,7 @@ static gboolean only_declares(const plan *self, const item *function, const char
 gboolean plan_rebuilds(const plan_node *node)
 {
     return node->local && node->entry && node->entry->state == ENTRY_DEFINED &&
-           node->item->variable.has_lambda && node->item->variable.form != FORM_SPELLED &&
-           !entry_is_spellable(node->entry);
+           node->item->variable.has_lambda && !entry_has_named_type(node->entry);
 }
 
 gboolean plan_is_later(const plan_node *overload, const plan_node *user)
@@ -282,6 +285,22 @@ static gboolean hides_outer(const plan *self, const plan_node *user, const item 
     return has_outer;
 }
 
+/* Whether `user` has been run again since the overload came, and had another function to call. */
+static gboolean is_new_overload(const plan *self, const plan_node *user, const plan_node *overload,
+                                const char *name)
+{
+    const GPtrArray *list = listed(self, name);
+    if (!user->entry || !overload->entry || user->entry->sees_later || item_runs(user->item) ||
+        user->item->cell == overload->item->cell || overload->entry->order < user->entry->order)
+        return FALSE;
+    for (guint i = 0; i < list->len; i++) {
+        const entry *other = list->pdata[i];
+        if (item_is_function(other->item) && other->order <= user->entry->order)
+            return TRUE;
+    }
+    return FALSE;
+}
+
 /* Puts `user` after a declaration of a name that it uses, unless it is older and so meant another.
  */
 static void link_by_name(const plan *self, plan_node *user, plan_node *node, const char *name)
@@ -289,10 +308,8 @@ static void link_by_name(const plan *self, plan_node *user, plan_node *node, con
     const item *target = node->item;
     gboolean is_spelled =
         list_has(user->item->uses, name); /* so no new macro can have brought it */
-    gboolean may_overload =
-        item_is_function(target) ||
-        (is_spelled && (target->kind == ITEM_OTHER ||
-                        (target->kind == ITEM_FORWARD && starts_with(target->text, "using"))));
+    gboolean may_overload = item_is_function(target) ||
+                            (is_spelled && (target->kind == ITEM_OTHER || target->is_using));
     gboolean is_later = plan_is_later(node, user);
     /* A type names itself, and so does not need a later namesake in another namespace. */
     if (is_later && !may_overload && user->item->path != target->path &&
@@ -301,6 +318,8 @@ static void link_by_name(const plan *self, plan_node *user, plan_node *node, con
     if (is_later && ((may_overload && had_callee(self, user, name)) ||
                      (is_spelled && hides_outer(self, user, target, name))))
         g_ptr_array_add(node->follows, user);
+    else if (!is_later && may_overload && is_new_overload(self, user, node, name))
+        g_ptr_array_add(user->new_overloads, node);
     else
         need(user, node);
 }
@@ -338,7 +357,8 @@ static void follow(walk *self, plan_node *user, const GPtrArray *uses, gboolean 
                     link_by_name(self->plan, user, node, name);
             } else if (!item_is_macro(target) && list_has(target->names, name)) {
                 plan_node *node = reach(self, target, found);
-                if (is_own || (target->kind == ITEM_FUNCTION && is_only_declared))
+                if (is_own ||
+                    ((target->kind == ITEM_FUNCTION || target->is_using) && is_only_declared))
                     continue;
                 link_by_name(self->plan, user, node, name);
                 if (is_new_helper(self->plan, user, found, name))

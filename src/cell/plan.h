@@ -39,8 +39,11 @@ typedef struct plan_node {
     gboolean global;      /* a variable that definitions see */
     gboolean local;       /* a variable of an earlier cell that the statements see */
     gboolean has_statics; /* which are shared with other cells; for an #include, its headers' */
+    GPtrArray *names;     /* plan_expand() of the item's uses, which come first in it */
     GPtrArray *needs;     /* the nodes that must come before it */
     GPtrArray *follows;   /* and those that should, as an overload follows earlier callers */
+    /* The overloads that were added after its first version, and before this one. */
+    GPtrArray *new_overloads;
     /* For an operator, a member function or a specialisation that has been edited: the definitions
      * that it now uses, and whose names did not exist when it was first defined. */
     GPtrArray *new_helpers;
@@ -52,6 +55,7 @@ typedef struct plan_node {
 typedef struct plan_side {
     const plan_node *overload, *user;
     gboolean user_is_first;
+    gboolean is_expected; /* the overload was there when the user's cell last ran */
 } plan_side;
 
 typedef struct plan {
@@ -120,7 +124,10 @@ guint decltype_operand(const tokens *all, guint keyword);
 
 /* opaque.c. Keeps an item whose contents are unknown at its place in its cell. */
 void plan_keep_opaque_in_place(const plan *self, const cell *written);
-/* Has each definition follow such items that are older than it. */
+/* Puts each definition that did not build after the newer such items that may have what it lacks.
+ */
+void plan_supply_failed_items(const plan *self);
+/* Puts each definition after such items that are older than it. */
 void plan_follow_older_items(const plan *self);
 /* Has older definitions that may use such an item follow it. */
 void plan_serve_older_items(const plan *self);
@@ -136,6 +143,9 @@ void plan_watch(const plan *self, plan_side side);
 void plan_watch_earlier_callers(const plan *self);
 /* After it, this leaves only the pairs that were sorted against the order they were written in. */
 void plan_keep_only_crossed(const plan *self);
+
+/* order.c. Puts `node` after `wanted` and returns TRUE, unless `wanted` must come after `node`. */
+gboolean plan_try_to_follow(plan_node *node, plan_node *wanted);
 
 /* Sorts `reached`, and fills `crossed`. */
 void plan_order(plan *self);

@@ -9,20 +9,10 @@
 
 static const headers *headers_of(const plan *self) { return self->request.notebook->headers; }
 
-/* The first name after `using namespace`, or NULL for another kind of item. */
-static const char *opened_namespace(const item *next)
-{
-    if (next->kind != ITEM_OTHER || !starts_with(next->text, "using"))
-        return NULL;
-    g_autoptr(tokens) all = tokens_new(next->text);
-    return token_is(all, 1, "namespace") && token_is_name(all, 2) ? token_at(all, 2)->text : NULL;
-}
-
 gboolean plan_goes_with_headers(const plan *self, const item *next)
 {
-    const char *opened = opened_namespace(next);
-    if (opened)
-        return !library_of_name(opened) && headers_mention(headers_of(self), opened);
+    if (next->opened)
+        return !library_of_name(next->opened) && headers_mention(headers_of(self), next->opened);
     return next->kind == ITEM_INCLUDE && headers_have(headers_of(self), next->text);
 }
 
@@ -53,7 +43,7 @@ static gboolean stands_alone(const plan *self, const plan_node *node)
         return FALSE;
     if (next->kind == ITEM_INCLUDE)
         return !next->is_local_file;
-    if (!g_strcmp0(opened_namespace(next), "std"))
+    if (!g_strcmp0(next->opened, "std"))
         return TRUE;
     g_autoptr(GPtrArray) uses = g_ptr_array_new();
     /* A variable that exists needs its type, and no longer its first value. */

@@ -46,7 +46,10 @@ static gboolean replaces(const item *fresh, const item *old, const char *name)
         return fresh->kind == old->kind && !starts_with(name, BRANCH_PREFIX) &&
                !item_outlasts_macro(old, name) &&
                (!list_has(fresh->undefined, name) || list_has(old->undefined, name));
-    if (fresh->kind == ITEM_FORWARD || fresh->kind == ITEM_UNDEF)
+    /* A function is one more overload beside those that a using-declaration brought in. */
+    if (fresh->kind == ITEM_FORWARD || fresh->kind == ITEM_UNDEF ||
+        (old->is_using && !old->brings_object &&
+         (item_is_function(fresh) || fresh->kind == ITEM_OTHER)))
         return FALSE;
     return old->kind != ITEM_FORWARD || fresh->kind != ITEM_TYPE;
 }
@@ -216,8 +219,7 @@ static void remove_edited_out(notebook *self, const cell *edited, notebook_chang
     for (guint i = 0; i < self->entries->len; i++) {
         entry *old = notebook_entry(self, i);
         const item *gone = old->item;
-        if (!item_is_earlier_version(gone, edited) || gone->kind == ITEM_INCLUDE ||
-            starts_with(gone->text, "using namespace") ||
+        if (!item_is_earlier_version(gone, edited) || gone->kind == ITEM_INCLUDE || gone->opened ||
             (item_is_variable(gone) && old->state != ENTRY_DORMANT))
             continue;
         gboolean is_directive = item_is_macro(gone) || gone->kind == ITEM_GROUP;

@@ -124,17 +124,22 @@ static void show_limits_of(const job *task, const plan *whole, const plan_node *
 static void show_crossed(const job *task, const plan_side *side)
 {
     const item *user = side->user->item, *overload = side->overload->item;
+    const char *what = item_is_function(overload) || overload->is_operator
+                           ? "the overload"
+                           : "any overload brought in";
     if (side->user_is_first)
         say_once(task, FALSE,
                  "the code at %s:%d is older than %s at %s:%d, but may now call it, because %s. To "
                  "accept that, run %s again.",
-                 user->cell->label, user->line,
-                 item_is_function(overload) || overload->is_operator ? "the overload"
-                                                                     : "any overload brought in",
-                 overload->cell->label, overload->line,
+                 user->cell->label, user->line, what, overload->cell->label, overload->line,
                  plan_rebuilds(side->user) ? "a lambda that captures is built again in each cell"
                                            : "it needs a definition that comes after that overload",
                  user->cell->label);
+    else if (side->is_expected)
+        say_once(task, FALSE,
+                 "the code at %s:%d cannot call %s at %s:%d, because other definitions need that "
+                 "code to come first. To call it, move it above that code in the same cell.",
+                 user->cell->label, user->line, what, overload->cell->label, overload->line);
     else
         say_once(task, FALSE,
                  "the code at %s:%d cannot call the overload at %s:%d, because that overload now "

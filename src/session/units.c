@@ -75,6 +75,45 @@ static const item *find_twin(const plan *whole, const item *function, const diag
     return twin;
 }
 
+/* Whether a later cell has declared the name that a using-declaration brought in. */
+static gboolean has_newer_namesake(const plan *whole, const entry *older)
+{
+    const GPtrArray *list = g_hash_table_lookup(whole->index, item_name(older->item));
+    for (guint i = 0; i < list_length(list); i++) {
+        const entry *other = list->pdata[i];
+        if (item_full_name(other->item) == item_full_name(older->item) &&
+            other->item->cell != older->item->cell && other->defined_at > older->defined_at &&
+            !other->item->is_using)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* A function joins the overloads that a using-declaration brought in. If the two cannot stand side
+ * by side, the newer one is meant, as with any name that is defined again. */
+static gboolean drop_clashing_using(notebook *draft, const plan *whole, const diagnostic *clash,
+                                    GPtrArray *notes)
+{
+    for (guint i = 0; i < whole->reached->len; i++) {
+        const plan_node *node = whole->reached->pdata[i];
+        if (!node->item->is_using || !node->entry || !has_newer_namesake(whole, node->entry))
+            continue;
+        g_autofree char *name = g_regex_escape_string(item_name(node->item), -1);
+        g_autofree char *pattern = g_strdup_printf(
+            "\\b%s\\(.* conflicts with|more than one instance of [a-z ]+\"(\\w+::)*%s\"", name,
+            name);
+        if (!g_regex_match_simple(pattern, clash->message, G_REGEX_RAW, 0))
+            continue;
+        g_ptr_array_add(notes, g_strdup_printf("the using-declaration at %s:%d is forgotten, "
+                                               "because a newer %s conflicts with it.",
+                                               node->item->cell->label, node->item->line,
+                                               item_name(node->item)));
+        notebook_remove(draft, node->item);
+        return TRUE;
+    }
+    return FALSE;
+}
+
 /* Whether an error may come from the rewriting of static variables, and not from the user's code.
  */
 static gboolean blames_statics(const unit *failed)
@@ -133,6 +172,8 @@ static gboolean repair(notebook *draft, unit *failed, GPtrArray *notes)
         const plan_node *node = next->severity == SEVERITY_ERROR ? node_at(whole, next) : NULL;
         lacks_name |= node && (diagnostic_undefined_name(next) ||
                                strstr(next->message, "must be a class or namespace"));
+        if (node && drop_clashing_using(draft, whole, next, notes))
+            return TRUE;
         if (node && node->passive && node->entry && !node->entry->shelved && !node->has_statics) {
             notebook_entry_of(draft, node->item)->shelved = TRUE;
             g_ptr_array_add(notes, g_strdup_printf("what %s:%d defines no longer builds, and is "
