@@ -57,24 +57,31 @@ def compare(kernel, folder, seeds, with_gpu=False):
 def play_edits(kernel, folder, seed):
     """Returns the first error or wrong value in an editing session, after the cells that led to it."""
     session, played = generated_edits.Session(seed), []
+    is_noted = False  # that some code is on the wrong side of an overload; a variable may keep that
     kernel.run("%reset\n%flags -w")
     kernel.run(generated_edits.PRELUDE)
     for step in range(STEPS):
-        cell_id, code, headers = session.step()
-        for name, text in headers.items():
-            (folder / name).write_text(text)
-        played.append(f"// {cell_id} {headers or ''}\n{code}")
-        cell = kernel.edit(cell_id, code) if session.has_ids else kernel.attempt(code)
-        if not cell.error and step % 3 == 2:
-            shown = session.some_values()
-            played.append("".join(f'printf("%d\\n", (int){d.call()});\n' for d in shown))
-            cell = kernel.attempt(played[-1])
-            for definition, line in zip(shown, cell.stdout.split(), strict=not cell.error):
-                value, has_overload = definition.value()
-                if int(line) != value and not (has_overload and "the code at" in cell.stderr):
-                    return [*played, f"seed {seed}: {definition.name} is {line}, not {value}"]
+        for changed in session.step():
+            code, headers = session.run(changed)
+            for name, text in headers.items():
+                (folder / name).write_text(text)
+            played.append(f"// {changed.id} {headers or ''}\n{code}")
+            cell = kernel.edit(changed.id, code) if session.has_ids else kernel.attempt(code)
+            is_noted |= "the code at" in cell.stderr
+            if cell.error:
+                return [*played, f"seed {seed}: {cell.error}"]
+        if step % 3 < 2:
+            continue
+        shown = session.some_values()
+        played.append("".join(f'printf("%d\\n", (int){d.call()});\n' for d in shown))
+        cell = kernel.attempt(played[-1])
+        is_noted |= "the code at" in cell.stderr
         if cell.error:
             return [*played, f"seed {seed}: {cell.error}"]
+        for definition, line in zip(shown, cell.stdout.split(), strict=True):
+            value, has_overload = definition.value()
+            if int(line) != value and not (has_overload and is_noted):
+                return [*played, f"seed {seed}: {definition.name} is {line}, not {value}"]
     return []
 
 

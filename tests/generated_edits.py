@@ -9,6 +9,7 @@ import random
 from dataclasses import dataclass, field
 
 PRELUDE = "#define MAKE(name, value) int name() { return value; }\n#define ON 1\n"
+VARIABLE = "int $ = @;"
 # A definition's text and a use of it. $ stands for its name, and @ for its value.
 FORMS = [
     ("int $() { return @; }", "$()"),
@@ -24,8 +25,16 @@ FORMS = [
     ("namespace $_ns { int $() { return @; } }\nusing namespace $_ns;", "$()"),
     ("namespace $_ns { int $() { return @; } }\nusing $_ns::$;", "$()"),
     ("#if ON\nint $() { return @; }\n#else\nint $() { return -1; }\n#endif", "$()"),
+    ("int $(int n = @) { return n; }", "$()"),
+    ('extern "C" int $() { return @; }', "$()"),
+    ("namespace { int $() { return @; } }", "$()"),
+    ("auto $ = [] { return @; };", "$()"),
+    ("struct $_base { virtual int get() { return @; } };\nstruct $ : $_base {};", "$().get()"),
+    ("template <int> struct $ {};\ntemplate <> struct $<1> { int n = @; };", "$<1>().n"),
+    (VARIABLE, "$"),
     ("#ifndef $_OFF\nint $() { return @; }\n#endif", "$()"),
 ]  # fmt: skip
+FUNCTIONS = [text for text, use in FORMS if use == "$()"]
 # These use no other definition. What comes after // is the text of the header $.h.
 LEAVES = [
     ("constexpr int $ = @;", "$"),
@@ -55,6 +64,7 @@ class Definition:
     function: "Definition | None" = None  # the one that it overloads
     overload: "Definition | None" = None
     constant: int = 0
+    stored: tuple = ()  # a variable's value(), from when its cell ran
     uses: list = field(default_factory=list)
     first_run: tuple = ()  # each time is (step, place in the cell)
     last_run: tuple = ()
@@ -77,13 +87,21 @@ class Definition:
 
     def value(self, user=None):
         """Its number for a definition or else a statement, and whether a choice of overload is in it."""
+        if self.stored:
+            return self.stored
         if self.overload and (not user or user.sees(self.overload)):
             return self.overload.constant, bool(user)
-        parts = [
-            used.value(user if self.text.startswith("#define") else self) for used in self.uses
-        ]
+        # A macro is looked up where it is used, and a variable's value among the statements.
+        caller = user if self.text.startswith("#define") else self.text != VARIABLE and self
+        parts = [used.value(caller) for used in self.uses]
         total = self.constant + sum(number for number, _ in parts)
         return total % MODULUS, bool(self.overload) or any(chosen for _, chosen in parts)
+
+
+@dataclass(eq=False)
+class Cell:
+    id: str
+    definitions: list = field(default_factory=list)
 
 
 class Session:
@@ -93,7 +111,7 @@ class Session:
         self.cells, self.count, self.time = [], 0, 0
 
     def definitions(self):
-        return [definition for cell in self.cells for definition in cell]
+        return [definition for cell in self.cells for definition in cell.definitions]
 
     def above(self, definition):
         everything = self.definitions()
@@ -108,7 +126,7 @@ class Session:
         self.count += 1
         form = self.random.choice(FORMS + LEAVES + [OVERLOADED] * 3)
         added = Definition(f"d{self.seed}_{self.count}", *form, is_leaf=form not in FORMS)
-        cell.append(added)
+        cell.definitions.append(added)
         single = [d for d in self.above(added) if d.use == OVERLOADED[1] and not d.overload]
         if single and self.random.random() < 0.3:
             added.function = self.random.choice(single)
@@ -116,26 +134,57 @@ class Session:
             added.text, added.use, added.is_leaf = self.random.choice(OVERLOADS), "", True
         self.rewrite(added)
 
+    def insert(self):
+        cell, end = Cell(f"cell{self.count}"), len(self.cells)
+        self.cells.insert(self.random.choice([end, self.random.randint(0, end)]), cell)
+        for _ in range(self.random.randint(1, 4)):
+            self.add(cell)
+        return [cell]
+
+    def edit(self):
+        cell = self.random.choice(self.cells)
+        for definition in cell.definitions:
+            if self.random.random() < 0.6:
+                self.rewrite(definition)
+            # Only a cell's id tells a function's new form from another function.
+            if self.has_ids and definition.text in FUNCTIONS and self.random.random() < 0.3:
+                definition.text = self.random.choice(FUNCTIONS)
+        return [cell]
+
+    def run_again(self):
+        return [self.random.choice(self.cells)]
+
+    def move(self):
+        """Cuts a definition from a cell, and pastes it into the one above or below."""
+        at = self.random.randrange(len(self.cells) - 1)
+        pair = self.cells[at : at + 2]
+        upper, lower = (cell.definitions for cell in pair)
+        both = upper + lower
+        cut = min(max(len(upper) + self.random.choice([-1, 1]), 0), len(both))
+        if not any(d.function or d.overload for d in both):
+            upper[:], lower[:] = both[:cut], both[cut:]
+        return pair
+
     def step(self):
-        """Inserts, edits or just picks a cell. Returns its id, its code, and headers by name."""
-        action = self.random.choice(["insert", "edit", "run"]) if self.time > 2 else "insert"
-        cell = [] if action == "insert" else self.random.choice(self.cells)
-        if action == "insert":
-            end = len(self.cells)
-            self.cells.insert(self.random.choice([end, self.random.randint(0, end)]), cell)
-            for _ in range(self.random.randint(1, 4)):
-                self.add(cell)
+        """Changes the notebook, and returns the cells to run."""
+        actions = [self.insert, self.edit, self.run_again] * 2 + [self.move]
+        return self.random.choice(actions)() if len(self.cells) > 2 else self.insert()
+
+    def run(self, cell):
+        """Returns the cell's code, and its headers by name."""
         self.time += 1
         code, headers = "", {}
-        for place, definition in enumerate(cell):
-            if action == "edit" and self.random.random() < 0.6:
-                self.rewrite(definition)
+        for place, definition in enumerate(cell.definitions):
             definition.last_run = (self.time, place)
             definition.first_run = definition.first_run or definition.last_run
             text, header = definition.written()
             code += f"{text}\n"
             headers |= {f"{definition.name}.h": header} if header else {}
-        return cell[0].name, code, headers
+        for definition in cell.definitions:
+            if definition.text == VARIABLE:
+                definition.stored = ()
+                definition.stored = definition.value()
+        return code, headers
 
     def some_values(self):
         usable = [definition for definition in self.definitions() if definition.use]

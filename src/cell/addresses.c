@@ -261,7 +261,7 @@ void addresses_review(notebook *book, const plan *whole, GPtrArray *warnings)
         review_item(&self, whole->steps->pdata[i]);
     for (guint i = 0; whole->steps->len && i < whole->reached->len; i++) {
         const plan_node *node = whole->reached->pdata[i];
-        if (node->item->kind == ITEM_FUNCTION && !node->item->is_device_only && !node->passive)
+        if (node->item->kind == ITEM_FUNCTION && !node->item->is_device_only && !node->unasked)
             review_item(&self, node->item);
     }
 }

@@ -10,6 +10,8 @@ typedef struct closure {
     GHashTable *listed, *seen;
     reach_kind how_far;
     guint64 sum;
+    guint since; /* if not 0, the functions that were first defined from then on are left out */
+    guint first_left_out, last_run; /* the `order` of those, and the `defined_at` of the others */
 } closure;
 
 static void close_over_item(closure *self, const item *next);
@@ -78,6 +80,17 @@ static void close_over_item(closure *self, const item *next)
     add_uses(self, next, next->uses);
 }
 
+static void close_over_entry(closure *self, const entry *next)
+{
+    if (self->since && next->order >= self->since && item_is_function(next->item)) {
+        self->first_left_out = MIN(self->first_left_out, next->order);
+        return;
+    }
+    if (!item_runs(next->item))
+        self->last_run = MAX(self->last_run, next->defined_at);
+    close_over_item(self, next->item);
+}
+
 /* `uses` are further names to start from, as `user` means them. Both may be NULL. */
 static guint64 close_over(closure *self, const item *user, const GPtrArray *uses)
 {
@@ -90,7 +103,7 @@ static guint64 close_over(closure *self, const item *user, const GPtrArray *uses
     for (guint n = 0; n < self->names->len; n++) {
         const GPtrArray *entries = g_hash_table_lookup(self->index, self->names->pdata[n]);
         for (guint i = 0; i < list_length(entries); i++)
-            close_over_item(self, ((const entry *)entries->pdata[i])->item);
+            close_over_entry(self, entries->pdata[i]);
         close_over_headers(self, self->names->pdata[n]);
     }
     g_hash_table_unref(self->listed);
@@ -101,6 +114,15 @@ static guint64 close_over(closure *self, const item *user, const GPtrArray *uses
 guint64 notebook_hash(const notebook *self, GHashTable *index, GPtrArray *names, reach_kind how_far)
 {
     return close_over(&(closure){self, index, names, .how_far = how_far}, NULL, NULL);
+}
+
+guint64 notebook_hash_as_of(const notebook *self, GHashTable *index, GPtrArray *names, guint time)
+{
+    closure state = {
+        self, index, names, .how_far = REACH_CODE, .since = time, .first_left_out = G_MAXUINT};
+    guint64 hash = close_over(&state, NULL, NULL);
+    /* Code that was run after an overload came may now call it. */
+    return hash | (state.last_run > state.first_left_out);
 }
 
 guint64 notebook_close_over(GHashTable *index, GPtrArray *names)

@@ -433,12 +433,29 @@ static guint take_macro_definition(splitter *self, guint start, guint at)
     return end;
 }
 
+/* `Box(const char *) -> Box<std::string>;`, which has no word to show that it is a declaration. */
+static guint take_deduction_guide(splitter *self, guint start, guint at)
+{
+    const tokens *all = self->tokens;
+    guint name = at + token_is(all, at, "explicit"), arrow = token_skip(all, name + 1);
+    if (!token_is(all, name + 1, "(") || !token_is(all, arrow, "->") ||
+        token_at(all, arrow + 1)->text != token_at(all, name)->text ||
+        !token_is(all, arrow + 2, "<"))
+        return 0;
+    item *guide = splitter_add(self, ITEM_PROTOTYPE, start, after_semicolon(all, arrow));
+    splitter_set_key(guide, "guide %" G_GINT64_MODIFIER "x", tokens_hash(all, name, arrow));
+    attach_to_owner(self, guide, name, arrow);
+    return after_semicolon(all, arrow);
+}
+
 guint take_declaration(splitter *self, guint start, guint at)
 {
     const tokens *all = self->tokens;
     if (token_is_name(all, at) && token_is(all, at + 1, ":"))
         return 0;
     guint end = take_macro_definition(self, start, at);
+    if (!end)
+        end = take_deduction_guide(self, start, at);
     if (end || is_whole_statement(self, at))
         return end;
     specifiers leading = read_specifiers(self, at);

@@ -353,17 +353,33 @@ static const char *why_not_kept(const splitter *self, const item *added, const d
     return hides ? "it hides one that the cell defines above" : NULL;
 }
 
+/* `auto` would make a pointer of an array that is bound by value, so it is copied in a struct. */
+static gboolean box_array(const splitter *self, item *whole, const declarator *one)
+{
+    const char *name = token_at(self->tokens, one->value)->text;
+    const item *known = splitter_lookup(self, name);
+    if (one->is_reference || !is_one_name(self->tokens, one) || !known || !known->variable.after ||
+        *known->variable.after != '[')
+        return FALSE;
+    g_free(whole->variable.value);
+    whole->variable.value = g_strdup_printf(
+        "*(nspy_box<std::remove_reference<decltype((%s))>::type> *)&%s", name, name);
+    return TRUE;
+}
+
 /* `auto [a, b] = p` is a hidden variable, and names for its parts. */
-static void add_bindings(splitter *self, const item *whole, const declarator *one)
+static void add_bindings(splitter *self, item *whole, const declarator *one)
 {
     const tokens *all = self->tokens;
     g_autofree char *list = tokens_text(all, one->name, one->suffix_end);
+    const char *member = box_array(self, whole, one) ? ".nspy_value" : "";
     for (guint i = one->name + 1; token_is_name(all, i) && i < one->suffix_end; i += 2) {
         item *part = splitter_add(self, ITEM_VARIABLE, i, i + 1);
         g_ptr_array_remove(part->uses, (void *)token_at(all, i)->text);
         part->variable.form = FORM_BINDING;
         if (i == one->name + 1)
-            part->variable.value = g_strdup_printf("auto &%s = %s;", list, item_name(whole));
+            part->variable.value =
+                g_strdup_printf("auto &%s = %s%s;", list, item_name(whole), member);
         splitter_declare(self, part, token_at(all, i)->text);
         splitter_set_key(part, "variable %s", item_name(part));
     }
@@ -461,6 +477,7 @@ guint take_declarators(splitter *self, guint start, const specifiers *leading)
     if (!read_declarators(self, leading, list))
         return 0;
     guint end = MIN(g_array_index(list, declarator, list->len - 1).end + 1, all->count);
+    note_mixed_declaration(self, leading, list);
     if (add_as_statement(self, start, end, leading, list))
         return end;
     guint first_item = self->cell->items->len;

@@ -107,6 +107,21 @@ static void take_pack(splitter *self, int line, const char *rest)
         g_array_index(packs, int, packs->len - 1) = digit ? (int)strtol(digit, NULL, 10) : 0;
 }
 
+guint take_pack_operator(splitter *self, guint at)
+{
+    const tokens *all = self->tokens;
+    const item *macro = macro_used_at(self, all, at);
+    if (macro ? macro->guard || macro->is_uncertain : !token_is(all, at, "_Pragma"))
+        return 0;
+    guint end = macro ? macro_use_end(all, at, macro) : token_skip(all, at + 1);
+    g_autofree char *code = macro ? macros_expand(self, at, end) : tokens_text(all, at, end);
+    if (!code || !g_regex_match_simple("^\\s*_Pragma\\s*\\(\\s*\"\\s*pack\\b[^\"]*\"\\s*\\)\\s*$",
+                                       code, G_REGEX_RAW, 0))
+        return 0;
+    take_pack(self, (int)token_at(all, at)->line, strstr(code, "pack"));
+    return end;
+}
+
 /* Tells apart conditions that read alike, and yet may come out otherwise: it stands for the cell's
  * directives for the macros in the condition at `at`, and its place among them. It is 0 if none of
  * them follows it, as the macros then have their latest meanings, the same for every cell. */

@@ -13,8 +13,8 @@ static gboolean is_live(const plan_node *node)
 /* Whether it can be declared without its value. A lambda, for one, cannot. */
 static gboolean has_known_type(const plan_node *node)
 {
-    return node->item->variable.form == FORM_SPELLED ||
-           (is_live(node) && entry_is_spellable(node->entry));
+    return is_live(node) ? entry_has_named_type(node->entry)
+                         : node->item->variable.form == FORM_SPELLED;
 }
 
 static void emit_extern(emitter *self, const plan_node *node, const char *prefix)

@@ -146,7 +146,8 @@ static gboolean may_draw(const plan *whole, const item *step)
 static void emit_step(emitter *self, const item *step, gboolean is_swept)
 {
     gboolean is_made = is_global(self->plan, step);
-    if (is_made && making_of(self->plan, step) == MADE_EARLY)
+    if (step->variable.form == FORM_BINDING ||
+        (is_made && making_of(self->plan, step) == MADE_EARLY))
         return;
     emit_open(self, step, step->uses, FALSE);
     if (may_draw(self->plan, step))
@@ -162,6 +163,21 @@ static void emit_step(emitter *self, const item *step, gboolean is_swept)
         emit(self, "%s%s", indented, step->kind == ITEM_EXPRESSION ? ";" : "");
     }
     emit_close(self, step, FALSE);
+}
+
+/* Adds the names that step `index` declares to `in_scope`, and returns whether one was there. */
+static gboolean declares_again(const plan *whole, guint index, GHashTable *in_scope)
+{
+    const item *step = whole->steps->pdata[index];
+    if (step->kind != ITEM_VARIABLE || step->variable.form == FORM_BINDING || step->guard ||
+        is_global(whole, step))
+        return step->is_cell_local;
+    gboolean repeats = FALSE;
+    do {
+        repeats |= !g_hash_table_add(in_scope, (void *)item_name(step));
+        step = ++index < whole->steps->len ? whole->steps->pdata[index] : NULL;
+    } while (step && step->variable.form == FORM_BINDING);
+    return repeats;
 }
 
 static void emit_main(emitter *self, const cell *last)
@@ -180,10 +196,7 @@ static void emit_main(emitter *self, const cell *last)
     for (guint i = 0; i < whole->steps->len; i++) {
         const item *step = whole->steps->pdata[i];
         gboolean starts_sweep = !has_axes && step->cell == last && whole->request.axes;
-        gboolean repeats = step->is_cell_local ||
-                           (step->kind == ITEM_VARIABLE && !is_global(whole, step) &&
-                            !step->guard && !g_hash_table_add(in_scope, (void *)item_name(step)));
-        if (repeats || (starts_sweep && i)) {
+        if (declares_again(whole, i, in_scope) || (starts_sweep && i)) {
             emit(self, "    {\n");
             blocks++;
         }

@@ -193,3 +193,24 @@ void note_expansion(splitter *self, guint at)
             replace_use(self, use);
     }
 }
+
+void note_mixed_declaration(splitter *self, const specifiers *leading, const GArray *declarators)
+{
+    const tokens *all = self->tokens;
+    gboolean has_function = FALSE;
+    for (guint i = 0; i < declarators->len; i++) {
+        const declarator *one = &g_array_index(declarators, declarator, i);
+        has_function |= token_is(all, one->name + 1, "(") && holds_parameters(self, one->name + 1);
+    }
+    if (!has_function || leading->class_body || self->options->expansions == MAX_EXPANSIONS ||
+        token_at(all, leading->start)->start < self->expanded_to)
+        return;
+    g_autofree char *type = tokens_text(all, leading->start, leading->end);
+    for (guint i = 1; !strchr(type, '\n') && i < declarators->len; i++) {
+        const token *comma = token_at(all, g_array_index(declarators, declarator, i).start - 1);
+        g_string_append_len(self->expanded, all->source + self->expanded_to,
+                            comma->start - self->expanded_to);
+        g_string_append_printf(self->expanded, "; %s ", type);
+        self->expanded_to = comma->end;
+    }
+}

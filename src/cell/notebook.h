@@ -140,6 +140,9 @@ typedef enum reach_kind {
  * definitions on the way. */
 guint64 notebook_hash(const notebook *self, GHashTable *index, GPtrArray *names,
                       reach_kind how_far);
+/* The same for REACH_CODE, without the overloads that came after `next_order` was `time`, and that
+ * none of that code can call. */
+guint64 notebook_hash_as_of(const notebook *self, GHashTable *index, GPtrArray *names, guint time);
 /* The same for REACH_TYPES, without the headers. */
 guint64 notebook_close_over(GHashTable *index, GPtrArray *names);
 

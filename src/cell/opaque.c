@@ -85,18 +85,24 @@ void plan_follow_older_items(const plan *self)
     }
 }
 
-static gboolean is_later_opaque(const plan_node *opaque, const plan_node *user)
+static gboolean is_other_opaque(const plan_node *opaque, const plan_node *user)
 {
     return is_opaque(opaque) && opaque->entry && user->entry &&
-           opaque->item->cell != user->item->cell && opaque->entry->order > user->entry->order;
+           opaque->item->cell != user->item->cell;
+}
+
+static gboolean is_later_opaque(const plan_node *opaque, const plan_node *user)
+{
+    return is_other_opaque(opaque, user) && opaque->entry->order > user->entry->order;
 }
 
 gboolean plan_hides_later_items(const plan *self, const plan_node *user)
 {
     for (guint i = user->place + 1; user->entry && i < self->reached->len; i++) {
         const plan_node *next = self->reached->pdata[i];
-        if (is_later_opaque(next, user) || list_has(user->new_overloads, next) ||
-            (plan_is_later(next, user) && lists_meet(next->item->names, user->item->uses)))
+        if (is_other_opaque(next, user) || list_has(user->new_overloads, next) ||
+            (plan_is_later(next, user) && (lists_meet(next->item->names, user->names) ||
+                                           lists_meet(next->item->attached, user->names))))
             return TRUE;
     }
     return FALSE;
@@ -280,7 +286,7 @@ void plan_supply_failed_items(const plan *self)
         plan_node *user = self->reached->pdata[i];
         for (guint o = 0; user->entry && user->entry->sees_later && o < self->reached->len; o++) {
             plan_node *opaque = self->reached->pdata[o];
-            if (is_later_opaque(opaque, user) && may_supply(self, opaque, user))
+            if (is_other_opaque(opaque, user) && may_supply(self, opaque, user))
                 plan_try_to_follow(user, opaque);
         }
     }

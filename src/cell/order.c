@@ -120,7 +120,7 @@ static void put_attached_first(const plan *self, plan_node *user)
                 still_ignores(self, user, attached) || is_built_on(self, attached, user) ||
                 g_ptr_array_find(attached->new_helpers, user, NULL))
                 continue;
-            if (is_overload && plan_is_later(attached, user))
+            if (is_overload && plan_is_later(attached, user) && !user->entry->sees_later)
                 plan_watch(self, keep_side(attached, user));
             else if (other->cell != user->item->cell || other->index < user->item->index)
                 g_ptr_array_add(user->needs, attached);

@@ -8,9 +8,9 @@
 
 typedef struct walk {
     plan *plan;
-    GQueue queue;         /* nodes whose names have yet to be followed */
-    GHashTable *declared; /* the variables that the steps so far have made */
-    gboolean passive;
+    GQueue queue;             /* nodes whose names have yet to be followed */
+    GHashTable *declared;     /* the variables that the steps so far have made */
+    const plan_node *unasked; /* that of the node whose names are being followed */
 } walk;
 
 static const GPtrArray *listed(const plan *self, const char *name)
@@ -148,7 +148,7 @@ static plan_node *reach(walk *self, const item *wanted, const entry *remembered)
     node = g_new(plan_node, 1);
     *node = (plan_node){wanted,
                         remembered,
-                        self->passive,
+                        self->unasked,
                         .names = plan_expand(self->plan, wanted, wanted->uses),
                         .needs = g_ptr_array_new(),
                         .follows = g_ptr_array_new(),
@@ -389,6 +389,7 @@ static void follow_variable(walk *self, plan_node *node)
 static void drain(walk *self)
 {
     for (plan_node *node; (node = g_queue_pop_head(&self->queue));) {
+        self->unasked = node->unasked ? node->unasked : self->unasked;
         if (node->item->kind == ITEM_VARIABLE)
             follow_variable(self, node);
         else if (!item_runs(node->item))
@@ -481,8 +482,10 @@ static gboolean reach_unasked(walk *self)
     for (guint i = 0; i < whole->request.notebook->entries->len; i++) {
         const entry *candidate = notebook_entry(whole->request.notebook, i);
         if (!plan_node_of(whole, candidate->item) &&
-            comes_unasked(whole, candidate, cells, libraries))
-            reach(self, candidate->item, candidate);
+            comes_unasked(whole, candidate, cells, libraries)) {
+            plan_node *node = reach(self, candidate->item, candidate);
+            node->unasked = node;
+        }
     }
     drain(self);
     return whole->reached->len > before;
@@ -520,10 +523,9 @@ plan *plan_new(const plan_request *request)
                    FALSE,
                    g_array_new(FALSE, FALSE, sizeof(plan_side))};
     g_autoptr(GHashTable) declared = g_hash_table_new(NULL, NULL);
-    walk walker = {self, G_QUEUE_INIT, declared, FALSE};
+    walk walker = {self, G_QUEUE_INIT, declared, NULL};
     reach_own_items(&walker);
     drain(&walker);
-    walker.passive = TRUE;
     const headers *outside = request->notebook->headers;
     self->lacks_headers =
         outside && outside->all_paths->len && !request->all_includes && !plan_needs_headers(self);

@@ -34,8 +34,10 @@ typedef struct plan_request {
 
 typedef struct plan_node {
     const item *item;
-    const entry *entry;   /* NULL for an item that is not remembered */
-    gboolean passive;     /* nothing named it: it came as an operator or a using-directive does */
+    const entry *entry; /* NULL for an item that is not remembered */
+    /* NULL if the cell leads to it by name. Else the node that brought it, which may be itself: one
+     * that nothing named, and that came as an operator or a using-directive does. */
+    const struct plan_node *unasked;
     gboolean global;      /* a variable that definitions see */
     gboolean local;       /* a variable of an earlier cell that the statements see */
     gboolean has_statics; /* which are shared with other cells; for an #include, its headers' */
@@ -124,7 +126,8 @@ guint decltype_operand(const tokens *all, guint keyword);
 
 /* opaque.c. Keeps an item whose contents are unknown at its place in its cell. */
 void plan_keep_opaque_in_place(const plan *self, const cell *written);
-/* Puts each definition that did not build after the newer such items that may have what it lacks.
+/* Puts each definition that did not build after the other cells' such items that may have what it
+ * lacks.
  */
 void plan_supply_failed_items(const plan *self);
 /* Puts each definition after such items that are older than it. */

@@ -122,13 +122,15 @@ static void forget(entry *old, notebook_changes *changes)
     old->item = NULL;
 }
 
-/* A function whose parameters were edited takes the place of its old self, before its callers. */
+/* A function whose parameters were edited takes the place of its old self, before its callers. So
+ * does a using-declaration that now stands for it. */
 static guint inherited_order(const notebook *self, const item *fresh, guint order)
 {
-    for (guint i = 0; fresh->cell->id && item_is_function(fresh) && i < self->entries->len; i++) {
+    gboolean is_callable = item_is_function(fresh) || fresh->is_using;
+    for (guint i = 0; fresh->cell->id && is_callable && i < self->entries->len; i++) {
         const entry *old = notebook_entry(self, i);
         if (item_is_earlier_version(old->item, fresh->cell) && item_is_function(old->item) &&
-            !strcmp(item_name(old->item), item_name(fresh)))
+            lists_meet(old->item->names, fresh->names))
             order = MIN(order, old->order);
     }
     return order;
@@ -237,6 +239,24 @@ static void remove_edited_out(notebook *self, const cell *edited, notebook_chang
     notebook_compact(self);
 }
 
+/* What was set aside gets another try once a cell defines something that it uses. */
+static void take_off_shelf(notebook *self, const cell *added)
+{
+    g_autoptr(GHashTable) index = NULL;
+    for (guint i = 0; i < self->entries->len; i++) {
+        entry *next = notebook_entry(self, i);
+        if (!next->shelved)
+            continue;
+        g_autoptr(GPtrArray) used = g_ptr_array_copy(next->item->uses, NULL, NULL);
+        index = index ? index : notebook_index(self);
+        notebook_hash(self, index, used, REACH_CODE);
+        for (guint n = 0; n < added->items->len; n++) {
+            const item *fresh = added->items->pdata[n];
+            next->shelved &= !lists_meet(fresh->names, used);
+        }
+    }
+}
+
 /* More headers give no variable another type, though they may declare names that its type has. */
 static void take_headers(notebook *self, headers *wider)
 {
@@ -268,6 +288,7 @@ void notebook_add(notebook *self, const cell *added, notebook_changes *changes)
     add_items(self, added, NULL, changes);
     if (added->id)
         remove_edited_out(self, added, changes);
+    take_off_shelf(self, added);
     drop_retyped(self, added->label, changes);
 }
 

@@ -84,19 +84,21 @@ gboolean step_sets(const item *step, const item *variable)
     return g_regex_match_simple(pattern, step->text, G_REGEX_RAW, 0);
 }
 
-static guint64 version_of(const plan *whole, const char *name)
+static guint64 version_of(const plan *whole, const char *name, guint time)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     g_ptr_array_add(names, (void *)name);
-    return notebook_hash(whole->request.notebook, whole->index, names, REACH_CODE);
+    return notebook_hash_as_of(whole->request.notebook, whole->index, names, time);
 }
 
-/* The definitions that a variable holds after this cell, each as a line "NAME VERSION"; or NULL if
- * the cell does not set it. A graph holds any kernel of the cell, as a capture spans statements. */
+/* The definitions that a variable holds after this cell, each as a line "NAME VERSION TIME"; or
+ * NULL if the cell does not set it. A graph holds any kernel of the cell, as a capture spans
+ * statements. */
 static const char *code_saved(const plan *whole, const item *variable, holding kind)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     g_autoptr(GString) lines = g_string_new(NULL);
+    guint now = whole->request.notebook->next_order;
     gboolean is_set = FALSE;
     for (guint i = 0; i < whole->steps->len; i++) {
         const item *step = whole->steps->pdata[i];
@@ -115,9 +117,9 @@ static const char *code_saved(const plan *whole, const item *variable, holding k
             (kind == HOLDS_GRAPH ? known->kind == ITEM_FUNCTION && strstr(known->text, "__global__")
                                  : known->kind == ITEM_FUNCTION || known->kind == ITEM_TYPE);
         if (is_code)
-            g_string_append_printf(lines, "%s %" G_GUINT64_FORMAT "\n",
+            g_string_append_printf(lines, "%s %" G_GUINT64_FORMAT " %u\n",
                                    (const char *)names->pdata[i],
-                                   version_of(whole, names->pdata[i]));
+                                   version_of(whole, names->pdata[i], now), now);
         /* An executable graph holds what the graph that it was made from did. */
         else if (other && other->item != variable && other->saved_code &&
                  other->saved_in != whole->request.cell->label)
@@ -133,7 +135,11 @@ static char *staleness_of(const plan *whole, const entry *variable, holding kind
     for (char **line = lines; *line && **line; line++) {
         char *space = strchr(*line, ' ');
         *space = '\0';
-        if (version_of(whole, intern(*line)) != g_ascii_strtoull(space + 1, NULL, 10))
+        guint64 saved = g_ascii_strtoull(space + 1, &space, 10);
+        guint then = (guint)g_ascii_strtoull(space, NULL, 10),
+              now = whole->request.notebook->next_order;
+        if (version_of(whole, intern(*line), now) != saved &&
+            version_of(whole, intern(*line), then) != saved)
             list_add_once(edited, intern(*line));
     }
     g_autofree char *listed = text_list(edited, 10);

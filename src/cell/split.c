@@ -262,6 +262,8 @@ static guint take_item(splitter *self, guint start)
         return start + 1;
     }
     guint end = take_scope(self, at);
+    if (!end)
+        end = take_pack_operator(self, at);
     if (end)
         return end;
     note_expansion(self, at);

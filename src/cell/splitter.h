@@ -93,6 +93,8 @@ guint skip_attribute_macros(const splitter *self, guint at);
 
 /* expand.c: adds to `expanded` if macros hide the shape of the item at `at`. */
 void note_expansion(splitter *self, guint at);
+/* Adds to it if a declaration has a function among several names, to give each name its own. */
+void note_mixed_declaration(splitter *self, const specifiers *leading, const GArray *declarators);
 
 /* jumps.c */
 void mark_jumps(splitter *self);
@@ -116,6 +118,8 @@ const char *member_name(const tokens *all, guint at);
 
 /* directives.c */
 void take_directive(splitter *self, guint at);
+/* Takes `_Pragma("pack(…)")`, or a macro for it. Returns the index after it, or 0. */
+guint take_pack_operator(splitter *self, guint at);
 GArray *find_settings(const tokens *all);
 /* Notes the settings inside an item, which go on to the end of its cell. */
 void take_inner_settings(splitter *self, guint from, guint to);

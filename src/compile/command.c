@@ -172,8 +172,7 @@ static void add_user_flags(const GPtrArray *flags, GPtrArray *argv)
 GPtrArray *build_command(const compiler *self, const build *next)
 {
     /* Line tables, and calls that are not merged and keep their callers' frames, let a failure name
-     * its line. A printf whose format does not fit its arguments prints nonsense, so it warns.
-     * A variable of type __m128 would warn of its attributes in nspy's own templates. */
+     * its line. A printf whose format does not fit its arguments prints nonsense, so it warns. */
     static const char *const host_flags[] = {"-fPIC",
                                              "-g1",
                                              "-ffunction-sections",
@@ -184,7 +183,6 @@ GPtrArray *build_command(const compiler *self, const build *next)
                                              "-Wformat",
                                              "-Wno-format-truncation",
                                              "-Wno-format-zero-length",
-                                             "-Wno-ignored-attributes",
                                              "-fdiagnostics-color=never"};
     GPtrArray *argv = g_ptr_array_new_with_free_func(g_free);
     const char *to_host = build_is_c(next) ? "" : "-Xcompiler=";

@@ -7,11 +7,13 @@
 
 enum { MOST_SHOWN = 20 };
 
-/* What a cell defines is there for later cells, so it is not unused. */
+/* What a cell defines is there for later cells, so it is not unused. And a variable of a type such
+ * as __m128 goes through nspy's own templates, which keep its size and alignment. */
 static gboolean is_needless(const unit *built, const diagnostic *warning)
 {
     const char *quote = strchr(warning->message, '"');
-    if (g_regex_match_simple("\"nspy_(?!body|\\w+\" \\(aka)", warning->message, G_REGEX_RAW, 0))
+    if (g_regex_match_simple("\"nspy_(?!body|\\w+\" \\(aka)", warning->message, G_REGEX_RAW, 0) ||
+        strstr(warning->message, "ignoring attributes on template argument"))
         return TRUE;
     if (!built->plan || !quote ||
         !(strstr(warning->message, "never referenced") || strstr(warning->message, "never used")))

@@ -25,6 +25,9 @@ GPtrArray *journal_new(void) { return g_ptr_array_new_with_free_func(journal_ent
 
 static void append_step(GString *code, const item *step)
 {
+    /* The variable before it has the text of the whole structured binding. */
+    if (step->variable.form == FORM_BINDING)
+        return;
     if (step->guard)
         g_string_append_printf(code, "#ifdef %s\n", step->guard);
     g_string_append_printf(code, step->kind == ITEM_EXPRESSION ? "%s(void)(%s);" : "%s%s",

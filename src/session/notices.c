@@ -96,7 +96,7 @@ static void show_limits_of(const job *task, const plan *whole, const plan_node *
     gboolean is_code =
         next->kind == ITEM_FUNCTION || next->kind == ITEM_TYPE || next->kind == ITEM_OTHER;
     const char *macro =
-        is_earlier && is_code && (!node->passive || is_named_by_statements(whole, next))
+        is_earlier && is_code && (!node->unasked || is_named_by_statements(whole, next))
             ? macro_with_static(whole, next)
             : NULL;
     show_fresh_starts(task, whole, next);
@@ -148,6 +148,21 @@ static void show_crossed(const job *task, const plan_side *side)
                  user->cell->label);
 }
 
+/* Without an operator or a member, its user does not build. Without a specialisation it does. */
+static void show_missing_specialisations(const job *task, const plan *whole)
+{
+    const notebook *book = whole->request.notebook;
+    for (guint i = 0; i < book->entries->len; i++) {
+        const entry *next = notebook_entry(book, i);
+        const char *owner = next->item->attached->len ? next->item->attached->pdata[0] : NULL;
+        if (next->shelved && next->item->is_template && !next->item->is_operator &&
+            g_hash_table_contains(whole->named, owner))
+            say_once(task, FALSE,
+                     "this cell uses %s without what %s:%d defines for it, which no longer builds.",
+                     owner, next->item->cell->label, next->item->line);
+    }
+}
+
 void unit_show_limits(const job *task, const unit *built)
 {
     const plan *whole = built->plan;
@@ -158,6 +173,7 @@ void unit_show_limits(const job *task, const unit *built)
         say_once(task, FALSE, "%s", (const char *)written->notes->pdata[i]);
     for (guint i = 0; i < whole->reached->len; i++)
         show_limits_of(task, whole, whole->reached->pdata[i]);
+    show_missing_specialisations(task, whole);
     /* One note for each definition is enough, as running it again answers them all. */
     g_autoptr(GHashTable) told = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < whole->crossed->len; i++) {

@@ -50,7 +50,7 @@ static gboolean survey_body(cell_body *self, const sweep_point *first, GError **
         if (!kept || !entry_has_value(kept))
             continue;
         self->needs_variables |= node->local || node->item->kind == ITEM_DEVICE_VARIABLE ||
-                                 (node->global && !node->passive);
+                                 (node->global && !node->unasked);
         if (!check_variable(whole, kept, error))
             return FALSE;
     }

@@ -158,6 +158,26 @@ static gboolean show_later_items(notebook *draft, const unit *failed)
     return is_changed;
 }
 
+/* Sets aside whatever brought code with an error into a unit that did not ask for it. */
+static gboolean set_aside(notebook *draft, const unit *failed, GPtrArray *notes)
+{
+    guint before = notes->len;
+    for (guint i = 0; i < failed->diagnostics->len; i++) {
+        const diagnostic *next = failed->diagnostics->pdata[i];
+        const plan_node *node =
+            next->severity == SEVERITY_ERROR ? node_at(failed->plan, next) : NULL;
+        const plan_node *cause = node && !node->has_statics ? node->unasked : NULL;
+        if (!cause || cause->entry->shelved)
+            continue;
+        notebook_entry_of(draft, cause->item)->shelved = TRUE;
+        g_ptr_array_add(
+            notes, g_strdup_printf("what %s:%d defines no longer builds, and is set aside until it "
+                                   "or something that it uses is defined again: %s",
+                                   cause->item->cell->label, cause->item->line, next->message));
+    }
+    return notes->len > before;
+}
+
 /* Changes `draft` or the unit's request so that another attempt may succeed. */
 static gboolean repair(notebook *draft, unit *failed, GPtrArray *notes)
 {
@@ -174,13 +194,8 @@ static gboolean repair(notebook *draft, unit *failed, GPtrArray *notes)
                                strstr(next->message, "must be a class or namespace"));
         if (node && drop_clashing_using(draft, whole, next, notes))
             return TRUE;
-        if (node && node->passive && node->entry && !node->entry->shelved && !node->has_statics) {
-            notebook_entry_of(draft, node->item)->shelved = TRUE;
-            g_ptr_array_add(notes, g_strdup_printf("what %s:%d defines no longer builds, and is "
-                                                   "set aside until its cell is run again: %s",
-                                                   next->file, node->item->line, next->message));
+        if (node && node->unasked && set_aside(draft, failed, notes))
             return TRUE;
-        }
         gboolean clashes = strstr(next->message, "has already been defined") ||
                            strstr(next->message, "distinguished by return type alone");
         const item *twin = node && clashes && node->item->kind == ITEM_FUNCTION

@@ -71,6 +71,13 @@ void show() {
     assert exported(nb, work)[1] == last.stdout == "10 15 6 7 21 5 5 5 5 5"
 
 
+def test_structured_bindings_are_exported(nb, work):
+    nb.run("int b = 1, both[] = {2, 3};\nauto [a, c] = both;")
+    nb.run("auto [d, b] = std::make_pair(a + 1, 4);")
+    nb.run('printf("%d %d %d", b, c, d);')
+    assert exported(nb, work)[1] == "4 3 3"
+
+
 def test_a_sweep_is_exported_at_its_first_point(nb, work):
     nb.run(NAPS)
     nb.run("long n = 7, base = n * 100;\ntemplate <class T> __global__ void k(T *p) { *p = 1; }")

@@ -361,6 +361,9 @@ def test_older_code_that_needs_a_later_header_gets_it(with_gcd, work):
         "__extension__ __int128 wide = 3;\nint n = wide;",
         "#define three(a) 0\nint (three)(int a);\nint (three)(int a) { return a; }\nint n = (three)(3);",
         "int n = 0;\nif (n) n = 1;\n#ifndef NEVER\nelse n = 3;\n#endif",
+        "int one(int), m = 2, two(int), k(m);\nint one(int a) { return a; }\nint n = one(1) + k;",
+        "int both[] = {3, 4};\nauto [n, m] = both;\nboth[0] = m;",
+        "template <class T> struct W { T v; };\nW(int) -> W<char>;\nW w{1};\nint n = 2 + sizeof w;",
         "int n = 0;\nif (n) n = 1;\n#ifdef NEVER\nelse if (!n) n = 2;\n#endif\nelse n = 3;",
         "int n = 0;\nif (!n) n = 3;\n#ifdef NEVER\nint m;\n#else\nint m = 0;\n#endif",
     ],
@@ -431,6 +434,15 @@ def test_packing_lasts_from_cell_to_cell(nb):
     nb.run("#pragma pack(push, 1)")
     assert nb.run("struct A { char c; int i; };\n#pragma pack(pop)\nsizeof(A)").value == "5"
     assert nb.run("struct B { char c; int i; };\nsizeof(B)").value == "8"
+
+
+def test_packing_may_be_set_by_the_pragma_operator(nb):
+    nb.run("""#define PRAGMA(text) _Pragma(#text)
+PRAGMA(pack(push, 1))
+struct Tight { char c; int i; };
+_Pragma("pack(pop)")
+struct Unused {};""")
+    assert nb.run("struct Loose { char c; Tight t; int i; };\nsizeof(Loose)").value == "12"
 
 
 def test_a_header_or_a_flag_that_changes_a_type_drops_its_variables(nb, work):
@@ -573,7 +585,8 @@ def test_a_declaration_that_cannot_be_read_says_so(nb):
 
 
 def test_a_simd_vector_takes_values_in_braces(nb):
-    nb.run("typedef float four __attribute__((vector_size(16)));\nfour v = {1, 2, 3, 4};")
+    aligned = "typedef float four __attribute__((vector_size(16), may_alias));"
+    assert nb.run(aligned + "\nfour v = {1, 2, 3, 4};").stderr == ""
     assert nb.run("v[2]").value == "3"
 
 

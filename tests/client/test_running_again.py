@@ -70,6 +70,51 @@ def test_code_that_is_run_again_and_cannot_see_an_overload_gets_a_note(nb, work,
     assert (cell.value, cell.stderr) == ("112", "")
 
 
+def test_an_edit_that_draws_code_ahead_leaves_it_its_header(nb, work):
+    (work / "a.h").write_text("inline int a() { return 10; }")
+    (work / "b.h").write_text("#define B 7")
+    first = 'int f() { return @; }\n#include "a.h"'
+    cells = first.replace("@", "0"), '#include "b.h"', "int g() { return B; }"
+    assert run_all(nb, *cells, first.replace("@", "g()"), "f() + a()").value == "17"
+
+
+def test_a_macro_may_be_edited_to_use_a_newer_operator(nb):
+    cells = "#define M 1\nint f() { return M; }", "struct S {};\nint operator+(S, S) { return 5; }"
+    assert run_all(nb, *cells, "#define M (S() + S())", "f()").value == "5"
+
+
+def test_a_function_may_be_moved_into_a_namespace(nb):
+    nb.edit("a", "int f(int) { return 2; }")
+    nb.run("int f(double) { return 1; }\nint g() { return f(5); }")
+    nb.edit("a", BETTER + "using exact::f;")
+    assert nb.run("g()").value == "2"
+
+
+def test_what_is_set_aside_for_a_missing_helper_comes_back_with_it(nb):
+    made = "".join(f"MAKE(m{i})\n" for i in range(10))
+    nb.run(f"""int helper() {{ return 2; }}
+int between() {{ return helper(); }}
+#define MAKE(name) int name() {{ return helper(); }}
+template <class T> int pick() {{ return 1; }}
+template <> int pick<char>() {{ return between(); }}
+{made}""")
+    nb.run("%del helper")
+    assert "what In[1]:5 defines no longer builds" in nb.run("pick<char>()").stderr
+    assert "uses pick without what In[1]:5 defines" in nb.run("pick<char>()").stderr
+    cell = run_all(nb, "int helper() { return 3; }", "pick<char>() + m9()")
+    assert (cell.value, cell.stderr) == ("6", "")
+
+
+def test_saved_code_is_not_outdated_by_an_overload_that_it_cannot_call(nb):
+    caller = "int g() { return f(5); }"
+    run_all(
+        nb, "int f(double) { return 1; }", caller, "int (*p)() = g;", "int f(int) { return 2; }"
+    )
+    cell = nb.run("p()")
+    assert (cell.value, cell.stderr) == ("1", "")
+    assert "p still holds the code that g had" in run_all(nb, caller, "p()").stderr
+
+
 def test_a_condition_means_one_thing_before_a_header_and_another_after(nb, work):
     (work / "x.h").write_text("#define X 1")
     (work / "y.h").write_text("#define Y 1")
