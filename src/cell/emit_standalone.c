@@ -7,6 +7,7 @@
 
 #define USUAL_HEADERS \
     "assert ctype errno float inttypes limits math stdarg stdint stdio stdlib string time"
+#define PREVIOUS "previous_"
 
 static gboolean is_global(const plan *whole, const item *step)
 {
@@ -27,6 +28,17 @@ static gboolean has_users_type(const plan *whole, const declared_variable *decla
     return FALSE;
 }
 
+/* The first or the last step that declares the variable's name. Only the last can be a global. */
+static const item *declaration_of(const plan *whole, const item *variable, gboolean is_last)
+{
+    for (guint i = 0; i < whole->steps->len; i++) {
+        const item *step = whole->steps->pdata[is_last ? whole->steps->len - 1 - i : i];
+        if (step->kind == ITEM_VARIABLE && step->key == variable->key)
+            return step;
+    }
+    return variable;
+}
+
 static making making_of(const plan *whole, const item *variable)
 {
     const declared_variable *declared = &variable->variable;
@@ -42,7 +54,29 @@ static making making_of(const plan *whole, const item *variable)
         return MADE_BY_ASSIGNMENT;
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     text_free_names(declared->initialiser ? declared->value : "", names);
-    return names->len ? MADE_IN_PLACE : MADE_EARLY;
+    return names->len || declaration_of(whole, variable, FALSE) != variable ? MADE_IN_PLACE
+                                                                            : MADE_EARLY;
+}
+
+/* The global that a step gives a value, or NULL. Functions saw an earlier variable of its name too,
+ * so the global stands for that one if their types are spelled alike. */
+static const item *global_made_by(const plan *whole, const item *step)
+{
+    if (step->kind != ITEM_VARIABLE || is_global(whole, step))
+        return is_global(whole, step) ? step : NULL;
+    const item *last = declaration_of(whole, step, TRUE);
+    const declared_variable *own = &step->variable, *other = &last->variable;
+    if (!is_global(whole, last) || own->form != FORM_SPELLED || other->form != FORM_SPELLED ||
+        strcmp(own->specifiers, other->specifiers) != 0 ||
+        strcmp(own->before, other->before) != 0 || strcmp(own->after, other->after) != 0)
+        return NULL;
+    /* An object cannot be made in the place of one that it is made from. */
+    for (guint i = 0; making_of(whole, last) == MADE_IN_PLACE && i < whole->steps->len; i++) {
+        const item *next = whole->steps->pdata[i];
+        if (next->key == step->key && next->variable.reads_old)
+            return NULL;
+    }
+    return last;
 }
 
 /* The variable becomes a reference to memory in which emit_in_room() makes it. */
@@ -96,13 +130,15 @@ static void emit_global(emitter *self, const item *variable)
     emit_close(self, variable, TRUE);
 }
 
-static void emit_making(emitter *self, const item *variable)
+static void emit_making(emitter *self, const item *variable, making how)
 {
     const char *name = item_name(variable);
     if (*variable->path)
         emit(self, "%snspy_make_%s();", variable->path, name);
-    else if (making_of(self->plan, variable) == MADE_IN_PLACE)
+    else if (how == MADE_IN_PLACE)
         emit_in_room(self, variable);
+    else if (!variable->variable.initialiser)
+        emit(self, "%s = {};", name);
     else if (variable->variable.initialiser == INITIALISER_DIRECT)
         emit(self, "%s = decltype(%s)%s;", name, name, variable->variable.value);
     else
@@ -143,20 +179,67 @@ static gboolean may_draw(const plan *whole, const item *step)
     return strstr(step->text, "nspy_rand") || (calls && is_drawn_elsewhere);
 }
 
-static void emit_step(emitter *self, const item *step, gboolean is_swept)
+/* `code` with the variable's name changed to that of the one it replaces, past `kept` uses of it.
+ */
+static char *reading_previous(const char *code, const char *name, guint kept)
 {
-    gboolean is_made = is_global(self->plan, step);
-    if (step->variable.form == FORM_BINDING ||
-        (is_made && making_of(self->plan, step) == MADE_EARLY))
+    g_autoptr(tokens) all = tokens_new(code);
+    GString *out = g_string_new(code);
+    for (guint i = 0, seen = 0, added = 0; i < all->count; i++)
+        if (all->at[i].text == name && !token_in(all, i - 1, ". -> :: sizeof") &&
+            !(token_is(all, i - 2, "sizeof") && token_is(all, i - 1, "*")) && seen++ >= kept) {
+            g_string_insert(out, all->at[i].start + added, PREVIOUS);
+            added += strlen(PREVIOUS);
+        }
+    return g_string_free(out, FALSE);
+}
+
+/* Whether a step before that of the global calls a function that uses it. */
+static gboolean is_used_too_early(const plan *whole, const item *global)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (guint i = 0; whole->steps->pdata[i] != global; i++) {
+        const GPtrArray *uses = ((const item *)whole->steps->pdata[i])->uses;
+        for (guint u = 0; u < uses->len; u++)
+            if (uses->pdata[u] != item_name(global))
+                list_add_once(names, uses->pdata[u]);
+    }
+    notebook_hash(whole->request.notebook, whole->index, names, REACH_CODE);
+    return list_has(names, item_name(global));
+}
+
+/* `hides` is whether it declares a name that main() has already. */
+static void emit_step(emitter *self, const item *step, gboolean is_swept, gboolean hides)
+{
+    const item *global = global_made_by(self->plan, step);
+    const char *name = item_name(step);
+    if (step->variable.form == FORM_BINDING)
+        return;
+    item own = *step;
+    gboolean reads_old = hides && step->variable.reads_old;
+    g_autofree char *code = reads_old ? reading_previous(step->text, name, 1) : NULL;
+    g_autofree char *value = reads_old ? reading_previous(step->variable.value, name, 0) : NULL;
+    if (reads_old) {
+        emit(self, "    auto &" PREVIOUS "%s = %s;\n", name, name);
+        own.text = code;
+        own.variable.value = value;
+    }
+    if (hides && global == step && is_used_too_early(self->plan, step))
+        emit(self, "#error A function used the earlier %s too, and can see only this one here.\n",
+             name);
+    if (hides && global)
+        emit(self, "    auto &%s = ::%s%s;\n", name,
+             list_has(self->renamed, name) ? "nspy_global_" : "", name);
+    if (global && making_of(self->plan, global) == MADE_EARLY)
         return;
     emit_open(self, step, step->uses, FALSE);
     if (may_draw(self->plan, step))
         emit(self, "    nspy_rt_at(0, %uu);\n", step_salt(step, is_swept));
     emit(self, "    ");
-    if (is_made) {
-        emit_making(self, step);
+    if (global) {
+        emit_making(self, reads_old ? &own : step, making_of(self->plan, global));
     } else {
-        g_autofree char *text = statement_with_status(step);
+        g_autofree char *text = statement_with_status(&own);
         g_autofree char *indented = strstr(text, "R\"") || strstr(text, "\\\n")
                                         ? g_strdup(text)
                                         : text_replace(text, "\n", "\n    ");
@@ -165,16 +248,18 @@ static void emit_step(emitter *self, const item *step, gboolean is_swept)
     emit_close(self, step, FALSE);
 }
 
-/* Adds the names that step `index` declares to `in_scope`, and returns whether one was there. */
-static gboolean declares_again(const plan *whole, guint index, GHashTable *in_scope)
+/* Keeps `locals` as the set of main()'s variables, and returns whether step `index` hides one. */
+static gboolean declares_again(const plan *whole, guint index, GHashTable *locals)
 {
     const item *step = whole->steps->pdata[index];
     if (step->kind != ITEM_VARIABLE || step->variable.form == FORM_BINDING || step->guard ||
-        is_global(whole, step))
+        *step->path)
         return step->is_cell_local;
+    if (global_made_by(whole, step))
+        return g_hash_table_remove(locals, item_name(step));
     gboolean repeats = FALSE;
     do {
-        repeats |= !g_hash_table_add(in_scope, (void *)item_name(step));
+        repeats |= !g_hash_table_add(locals, (void *)item_name(step));
         step = ++index < whole->steps->len ? whole->steps->pdata[index] : NULL;
     } while (step && step->variable.form == FORM_BINDING);
     return repeats;
@@ -196,7 +281,8 @@ static void emit_main(emitter *self, const cell *last)
     for (guint i = 0; i < whole->steps->len; i++) {
         const item *step = whole->steps->pdata[i];
         gboolean starts_sweep = !has_axes && step->cell == last && whole->request.axes;
-        if (declares_again(whole, i, in_scope) || (starts_sweep && i)) {
+        gboolean hides = declares_again(whole, i, in_scope);
+        if (hides || (starts_sweep && i)) {
             emit(self, "    {\n");
             blocks++;
         }
@@ -205,7 +291,7 @@ static void emit_main(emitter *self, const cell *last)
             emit(self, "    %s\n", (const char *)whole->request.axis_declarations->pdata[a]);
         }
         has_axes |= starts_sweep;
-        emit_step(self, step, has_axes);
+        emit_step(self, step, has_axes, hides && !step->is_cell_local);
     }
     if (strstr(self->out->str, "<<<") || names_any(whole, "^cu[A-Za-z]*[A-Z]"))
         emit(self, "    cudaError_t status_at_end = cudaGetLastError();\n"

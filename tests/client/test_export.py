@@ -1,6 +1,7 @@
 import shlex
 import subprocess
 
+import pytest
 from archives import NAPS
 
 
@@ -69,6 +70,31 @@ void show() {
 }""")
     last = nb.run("n = 0; show();")
     assert exported(nb, work)[1] == last.stdout == "10 15 6 7 21 5 5 5 5 5"
+
+
+@pytest.mark.parametrize(
+    "first, second",
+    [
+        ("int n = 21, m = n;", "int n = 2 * n;"),
+        ("int n = 21;\nint f() { return n; }\nint m = f();", "int n = 42;"),
+        ("int n = 21;\nint f() { return n; }\nint m = f();", "int n = n + 21;"),
+        ("int n;\nint f() { return n; }\nn = 21;\nint m = f();", "int n;\nn += 42;"),
+        ("float n = 21;\nint m = n;", "int n = 2 * n;\nint f() { return n; }\nm += f() - 42;"),
+        ("struct S { int v; operator int() { return v; } };\nS n{21};\nint m = n;", "S n{n * 2};\nint f() { return n; }\nm += f() - 42;"),
+    ],
+)  # fmt: skip
+def test_a_variable_that_was_declared_again_has_each_of_its_values(nb, work, first, second):
+    nb.run(first)
+    nb.run(second)
+    assert nb.run('printf("%d %d", m, (int)n);').stdout == "21 42"
+    assert exported(nb, work)[1] == "21 42"
+
+
+def test_a_function_that_saw_two_types_of_a_variable_cannot_be_exported(nb):
+    nb.run("float n = 21;\nint f() { return n; }\nint m = f();")
+    nb.run("int n = 42;")
+    nb.run("m + f()")
+    assert "A function used the earlier n too" in nb.attempt("%export a.cu").error
 
 
 def test_structured_bindings_are_exported(nb, work):
