@@ -203,6 +203,26 @@ static GPtrArray *names_in_types(const notebook *self, GHashTable *index)
     return names;
 }
 
+/* Cells that repeat an #if, a macro or a using-declaration share one entry, which is the latest
+ * cell's. Returns another cell's item that can take it over, or NULL. */
+static const item *find_heir(const notebook *self, const item *repeated)
+{
+    if (repeated->kind != ITEM_GROUP && repeated->kind != ITEM_MACRO && !repeated->is_using)
+        return NULL;
+    for (guint i = 0; i < self->entries->len; i++) {
+        const item *other = notebook_entry(self, i)->item;
+        if (!other || other->cell->id == repeated->cell->id || item_is_variable(other) ||
+            other->kind == ITEM_INCLUDE || other->opened)
+            continue;
+        for (guint n = 0; n < other->cell->items->len; n++) {
+            const item *twin = other->cell->items->pdata[n];
+            if (twin->key == repeated->key && twin->hash == repeated->hash && is_remembered(twin))
+                return twin;
+        }
+    }
+    return NULL;
+}
+
 /* Removes the definitions that an edit took out of the cell. Variables, includes and
  * using-directives stay, and so does what a variable's type needs. So does code that the cell still
  * calls: people also use one cell to define a function and then, with new text, to try it. */
@@ -223,6 +243,10 @@ static void remove_edited_out(notebook *self, const cell *edited, notebook_chang
         const item *gone = old->item;
         if (!item_is_earlier_version(gone, edited) || gone->kind == ITEM_INCLUDE || gone->opened ||
             (item_is_variable(gone) && old->state != ENTRY_DORMANT))
+            continue;
+        const item *heir = find_heir(self, gone);
+        old->item = heir ? heir : gone;
+        if (heir)
             continue;
         gboolean is_directive = item_is_macro(gone) || gone->kind == ITEM_GROUP;
         gboolean is_redefined = lists_meet(gone->names, defined);

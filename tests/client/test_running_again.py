@@ -115,6 +115,24 @@ def test_saved_code_is_not_outdated_by_an_overload_that_it_cannot_call(nb):
     assert "p still holds the code that g had" in run_all(nb, caller, "p()").stderr
 
 
+def test_an_if_that_is_edited_out_stays_for_another_cell_that_has_it(nb):
+    nb.edit("a", CHOICE.format(macro="X", name="g"))
+    nb.edit("b", CHOICE.format(macro="X", name="h"))
+    nb.edit("b", "int h() { return 3; }")
+    assert nb.run("g() * 10 + h()").value == "23"
+
+
+def test_so_do_a_using_declaration_and_a_macro(nb):
+    nb.run(BETTER + "int f(double) { return 1; }")
+    both = "using exact::f;\n#define N 10\n"
+    nb.edit("a", both + "int g() { return f(5); }")
+    nb.edit("b", both + "int h() { return N; }")
+    assert nb.edit("b", "int h() { return 3; }").stderr == ""
+    assert nb.run("g() + N").value == "12"
+    assert "no longer defines N" in nb.edit("a", "int g() { return f(5); }").stderr
+    assert nb.run("g()").value == "1"
+
+
 def test_a_condition_means_one_thing_before_a_header_and_another_after(nb, work):
     (work / "x.h").write_text("#define X 1")
     (work / "y.h").write_text("#define Y 1")
