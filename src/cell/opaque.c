@@ -31,7 +31,11 @@ void plan_keep_opaque_in_place(const plan *self, const cell *written)
             plan_try_to_follow(node, opaque);
         else if (opaque)
             g_ptr_array_add(node->needs, opaque);
-        if (!node->item->only_tests && !item_runs(node->item) && strchr(node->item->text, '#'))
+        gboolean has_directives =
+            !node->item->only_tests && !item_runs(node->item) && strchr(node->item->text, '#');
+        if (has_directives && is_opaque(node))
+            g_ptr_array_set_size(with_directives, 0);
+        if (has_directives)
             g_ptr_array_add(with_directives, node);
         if (is_opaque(node)) {
             g_ptr_array_extend(node->needs, since, NULL, NULL);

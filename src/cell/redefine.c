@@ -253,7 +253,7 @@ static void remove_edited_out(notebook *self, const cell *edited, notebook_chang
         gboolean stays = !is_redefined && (lists_meet(gone->names, in_types) ||
                                            (!is_directive && lists_meet(gone->names, used)));
         if (!is_redefined && gone->names->len && gone->kind != ITEM_GROUP &&
-            gone->kind != ITEM_FORWARD)
+            (gone->kind != ITEM_FORWARD || gone->is_using))
             list_add_once(stays ? changes->kept : changes->removed, item_full_name(gone));
         if (is_redefined)
             forget(old, changes);

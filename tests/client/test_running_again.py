@@ -129,8 +129,9 @@ def test_so_do_a_using_declaration_and_a_macro(nb):
     nb.edit("b", both + "int h() { return N; }")
     assert nb.edit("b", "int h() { return 3; }").stderr == ""
     assert nb.run("g() + N").value == "12"
-    assert "no longer defines N" in nb.edit("a", "int g() { return f(5); }").stderr
-    assert nb.run("g()").value == "1"
+    notes = nb.edit("a", "int g() { return f(5); }").stderr
+    assert "no longer defines N, so it is forgotten" in notes
+    assert "no longer defines f, but the old definition is in use" in notes
 
 
 def test_a_condition_means_one_thing_before_a_header_and_another_after(nb, work):
