@@ -254,7 +254,7 @@ static gboolean declares_again(const plan *whole, guint index, GHashTable *local
     const item *step = whole->steps->pdata[index];
     if (step->kind != ITEM_VARIABLE || step->variable.form == FORM_BINDING || step->guard ||
         *step->path)
-        return step->is_cell_local;
+        return step->is_cell_local != 0;
     if (global_made_by(whole, step))
         return g_hash_table_remove(locals, item_name(step));
     gboolean repeats = FALSE;
