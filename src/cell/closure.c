@@ -10,8 +10,9 @@ typedef struct closure {
     GHashTable *listed, *seen;
     reach_kind how_far;
     guint64 sum;
-    guint since; /* if not 0, the functions that were first defined from then on are left out */
-    guint first_left_out, last_run; /* the `order` of those, and the `defined_at` of the others */
+    guint since; /* if not 0, overloads that were first defined from then on are left out */
+    guint first_left_out; /* the lowest `order` among them */
+    guint last_run;       /* the highest `defined_at` among the rest */
 } closure;
 
 static void close_over_item(closure *self, const item *next);
@@ -77,12 +78,17 @@ static void close_over_item(closure *self, const item *next)
     if (!(shapes_types || is_code) || !g_hash_table_add(self->seen, (void *)next))
         return;
     self->sum += next->hash + (guint64)next->pack;
+    /* A template may call an overload of any age, by argument lookup. */
+    if (next->is_template)
+        self->last_run = G_MAXUINT;
     add_uses(self, next, next->uses);
 }
 
 static void close_over_entry(closure *self, const entry *next)
 {
-    if (self->since && next->order >= self->since && item_is_function(next->item)) {
+    /* Older code does use what is attached to a name, such as a specialisation. */
+    if (self->since && next->order >= self->since && item_is_function(next->item) &&
+        !next->item->attached->len) {
         self->first_left_out = MIN(self->first_left_out, next->order);
         return;
     }

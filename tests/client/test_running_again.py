@@ -115,6 +115,20 @@ def test_saved_code_is_not_outdated_by_an_overload_that_it_cannot_call(nb):
     assert "p still holds the code that g had" in run_all(nb, caller, "p()").stderr
 
 
+@pytest.mark.parametrize(
+    "older, newer",
+    [
+        ("template <class T> int f(T) { return 1; }", "template <> int f<S>(S) { return 2; }"),
+        ("int h(...) { return 1; }\ntemplate <class T> int f(T x) { return h(x); }", "int h(S) { return 2; }"),
+    ],
+)  # fmt: skip
+def test_saved_code_is_outdated_by_what_a_template_may_pick_up(nb, older, newer):
+    run_all(nb, "struct S {};", older, "int g() { return f(S()); }", "int (*p)() = g;", newer)
+    assert nb.run("g()").value == "2"
+    cell = nb.run("p()")
+    assert cell.value == "1" and "p still holds the code that g had" in cell.stderr
+
+
 def test_an_if_that_is_edited_out_stays_for_another_cell_that_has_it(nb):
     nb.edit("a", CHOICE.format(macro="X", name="g"))
     nb.edit("b", CHOICE.format(macro="X", name="h"))
